@@ -1,0 +1,1 @@
+"""Covariance estimation, portfolio weights and risk reports for equity portfolios."""

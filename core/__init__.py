@@ -1,0 +1,1 @@
+"""The strategy model and the error types."""

@@ -1,0 +1,67 @@
+"""Reading a strategy from TOML, with mistakes reported in the file's own terms."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from .errors import InputError
+from .settings import Settings
+from .strategy import Strategy
+
+READY_STRATEGIES = {
+    name: Path(__file__).parents[1] / "deployments" / f"{name}.toml" for name in ("sp500", "hsi")
+}
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+_PLAIN_RULES = {
+    "every": "use 'month', 'week' or a whole number of trading days",
+    "string_pattern_mismatch": "use letters, digits, spaces and . _ + -, starting with a letter or digit",
+}
+
+
+def load_strategy(source: str | Path | Strategy) -> Strategy:
+    """The strategy in a TOML file, or the ready one named `sp500` or `hsi`."""
+    if isinstance(source, Strategy):
+        return source
+    path = READY_STRATEGIES.get(str(source), Path(source).expanduser())
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the strategy {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path.name} is not valid TOML: {error}.") from None
+    return parse_settings(Strategy, {"name": name_after(path), **values}, path.parent, origin=path.name)
+
+
+def name_after(path: Path) -> str:
+    """A strategy's name, made from a file's."""
+    return re.sub(r"[^\w-]+", "-", path.name.split(".")[0]).strip("-")[:100] or "strategy"
+
+
+def parse_settings(
+    model: type[SettingsT], values: dict[str, Any], folder: Path = Path(), origin: str = "Settings"
+) -> SettingsT:
+    """Validated settings, with their paths taken relative to `folder`."""
+    try:
+        return model.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        problems = dict.fromkeys(_describe(problem) for problem in error.errors())
+        raise InputError(f"{origin}: " + "\n  ".join(problems)) from None
+
+
+def _describe(problem: Any) -> str:
+    # Pydantic adds the branch of a union, such as "literal[...]", to the location.
+    keys = [str(key) for key in problem["loc"] if not re.search(r"\[|^constrained-", str(key))]
+    place = ".".join(keys)
+    if problem["type"] == "value_error":
+        return (f"in [{place}], " if place else "") + str(problem["ctx"]["error"])
+    if problem["type"] == "missing":
+        return f"{place} is missing"
+    rule = _PLAIN_RULES.get(keys[-1] if keys else "") or _PLAIN_RULES.get(problem["type"]) or problem["msg"]
+    return f"{place} = {problem['input']!r}: {rule}"

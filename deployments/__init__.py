@@ -1,0 +1,1 @@
+"""Schedules, alerts and the ready strategies."""

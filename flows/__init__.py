@@ -1,0 +1,1 @@
+"""Prefect flows: ingest, backfill and rebalance."""

@@ -1,0 +1,1 @@
+"""Market data: sources, files, calendars, validation and excess returns."""

@@ -1,0 +1,1 @@
+"""Finding and treating defects in prices."""

@@ -1,0 +1,1 @@
+"""Limits, optimisers, walk-forward accounting and trades."""

@@ -1,0 +1,1 @@
+"""Risk statistics, calibration and the report."""

@@ -1,0 +1,1 @@
+"""Prefect tasks, task runners and the embedded server."""
