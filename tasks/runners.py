@@ -1,0 +1,101 @@
+"""Where a flow's tasks run: on a bounded pool of threads, or on Dask."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from prefect import Task
+from prefect.futures import PrefectFuture
+from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+
+from ..core.errors import CovpoolError
+from ..core.operation_settings import ComputeSettings
+from .server import api_answers, flush_records
+
+CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 60
+
+ResultT = TypeVar("ResultT")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Runs tasks, `workers` at a time. A result is freed when its future is dropped."""
+
+    runner: TaskRunner[Any]
+    workers: int
+
+    def submit(self, task: Task[..., ResultT], **parameters: Any) -> PrefectFuture[ResultT]:
+        return self.runner.submit(task, parameters)
+
+
+@contextmanager
+def fan_out(compute: ComputeSettings) -> Iterator[Pool]:
+    """The pool that the settings ask for. Use it inside a running flow."""
+    if compute.dask is None:
+        workers = compute.workers or available_cores()
+        with ThreadPoolTaskRunner(max_workers=workers) as runner:
+            yield Pool(runner, workers)
+    else:
+        with _dask_pool(compute.dask, compute.workers) as pool:
+            yield pool
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
+    from distributed import LocalCluster
+    from prefect_dask import DaskTaskRunner
+
+    with ExitStack() as stack:
+        if address == "local":
+            cluster = LocalCluster(
+                n_workers=workers or available_cores(),
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            address = stack.enter_context(cluster).scheduler_address
+        runner = stack.enter_context(
+            DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
+        )
+        try:
+            client = runner.client
+        except (OSError, ValueError):
+            raise CovpoolError(
+                f"No Dask scheduler answers at {address}. Give its address, such as tcp://HOST:8786, or 'local'."
+            ) from None
+        _check_workers(client, address)
+        yield Pool(runner, workers or sum(client.nthreads().values()))
+        client.run(flush_records, on_error="ignore")
+
+
+def _check_workers(client: Any, address: str) -> None:
+    """Refuse workers that would compute with other code, or whose task runs would go unrecorded."""
+    try:
+        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+    except TimeoutError:
+        raise CovpoolError(f"The Dask scheduler at {address} has no workers.") from None
+    ours = version("covpool")
+    if any(theirs != ours for theirs in client.run(version, "covpool", on_error="return").values()):
+        raise CovpoolError(f"Install covpool {ours} on every worker of the Dask scheduler at {address}.")
+    if not all(client.run(_reaches, PREFECT_API_URL.value()).values()):
+        raise CovpoolError(
+            f"The workers of {address} cannot reach the Prefect server. "
+            "Set PREFECT_API_URL to a server that they can reach."
+        )
+
+
+def _reaches(api_url: str) -> bool:
+    with temporary_settings({PREFECT_API_URL: api_url, PREFECT_CLIENT_MAX_RETRIES: 0}):
+        return api_answers()

@@ -1,0 +1,126 @@
+"""The child process that runs Prefect's server on 127.0.0.1.
+
+It prints the API's address when it is ready, or else why it failed, and stops when its standard input ends.
+"""
+
+import asyncio
+import gc
+import os
+import socket
+import sqlite3
+import sys
+import threading
+import time
+import traceback
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import uvicorn
+from filelock import FileLock
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+SCHEMA = Path(__file__).with_name("prefect_schema.sql")
+ORPHAN_SECONDS = 2  # Time for a killed command's watchdog to report the crash.
+
+SETTINGS = {
+    # A full batch is written while new events wait in a queue that drops its overflow, and shutdown writes
+    # one batch only. So no batch ever fills: everything that has arrived is written each second.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "1000000",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "500",
+    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",  # Two commands at once share the database.
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_SERVER_UI_API_URL": "/api",
+}
+RECORDING_ONLY = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
+}
+
+
+def local_pages_only(app: ASGIApp) -> ASGIApp:
+    """Refuse requests that a browser makes for another site: the API can start programs."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = {name: value.decode("latin-1") for name, value in scope.get("headers", ())}
+        host = headers.get(b"host", "127.0.0.1")
+        is_local = urlsplit(f"//{host}").hostname in ("127.0.0.1", "localhost")
+        allowed = is_local and headers.get(b"origin", f"http://{host}") == f"http://{host}"
+        respond = app if allowed else PlainTextResponse("This server answers only its own pages.", 403)
+        await respond(scope, receive, send)
+
+    return guarded
+
+
+def create_database(path: Path) -> None:
+    """Write an empty database as Prefect's migrations leave it, which spares replaying all of them."""
+    draft = path.with_suffix(".draft")
+    draft.unlink(missing_ok=True)
+    with closing(sqlite3.connect(draft)) as database:
+        database.executescript(SCHEMA.read_text(encoding="utf-8"))
+    draft.replace(path)
+
+
+class Server(uvicorn.Server):
+    """Prefect's application, tied to the life of the parent process."""
+
+    def __init__(self, port: int | None) -> None:
+        self._port = port
+        self._migrating = threading.Lock()
+        config = uvicorn.Config(
+            self._create_app, factory=True, log_level="warning", lifespan="on", timeout_graceful_shutdown=10
+        )
+        super().__init__(config)
+
+    def _create_app(self) -> ASGIApp:
+        from prefect.server.api.server import create_app
+
+        return local_pages_only(create_app(ephemeral=self._port is None))
+
+    def follow_parent(self) -> None:
+        if not sys.stdin.readline() and self.started:
+            time.sleep(ORPHAN_SECONDS)
+        if not self.started:
+            with self._migrating:
+                os._exit(0)
+        self.should_exit = True
+
+    async def _migrate(self, home: Path) -> None:
+        from prefect.server.database import provide_database_interface
+
+        with FileLock(home / "covpool-migration.lock"), self._migrating:
+            if not (home / "prefect.db").exists():
+                create_database(home / "prefect.db")
+            await provide_database_interface().create_db()
+
+    async def startup(self, sockets: Any = None) -> None:
+        await self._migrate(Path(os.environ["PREFECT_HOME"]))
+        await super().startup(sockets)
+        gc.freeze()
+        gc.enable()
+        if self.started:
+            print(f"http://127.0.0.1:{sockets[0].getsockname()[1]}/api", flush=True)
+
+
+def main(port: int | None) -> None:
+    gc.disable()  # Collections during Prefect's import take long and find nothing.
+    settings = {**SETTINGS, **(RECORDING_ONLY if port is None else {})}
+    settings["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(Path(os.environ["PREFECT_HOME"], "ui"))
+    os.environ.update({**settings, **os.environ, "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false"})
+    server = Server(port)
+    threading.Thread(target=server.follow_parent, daemon=True).start()
+    asyncio.run(server.serve([socket.create_server(("127.0.0.1", port or 0))]))
+
+
+if __name__ == "__main__":
+    try:
+        main(int(sys.argv[1]) if sys.argv[1:] else None)
+    except Exception as error:
+        print(str(error).partition("\n")[0], flush=True)
+        traceback.print_exc()
+    os._exit(0)  # The database is closed, and unloading Prefect's modules would keep the command waiting.
