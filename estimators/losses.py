@@ -55,7 +55,9 @@ def squared_norm(matrices: np.ndarray) -> np.ndarray:
 def _matrices(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     estimate, truth = np.asarray(estimate), np.asarray(truth)
     if truth.ndim < 2 or not estimate.shape[-2:] == truth.shape[-2:] == (truth.shape[-1],) * 2:
-        raise InputError(f"a loss compares square matrices of one size, not {estimate.shape} and {truth.shape}")
+        raise InputError(
+            f"a loss compares square matrices of one size, not {estimate.shape} and {truth.shape}"
+        )
     return estimate, truth
 
 
