@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 from prefect import Task
-from prefect.futures import PrefectFuture
+from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
@@ -31,7 +31,12 @@ class Pool:
     workers: int
 
     def submit(self, task: Task[..., ResultT], **parameters: Any) -> PrefectFuture[ResultT]:
-        return self.runner.submit(task, parameters)
+        future = self.runner.submit(task, parameters)
+        if isinstance(future, PrefectConcurrentFuture):
+            # The two futures refer to each other through a callback. That cycle would keep every result
+            # until a full garbage collection, which large arrays do nothing to bring on.
+            future.wrapped_future.add_done_callback(lambda done: setattr(done, "_done_callbacks", []))
+        return future
 
 
 @contextmanager
@@ -73,7 +78,7 @@ def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
             client = runner.client
         except (OSError, ValueError):
             raise CovpoolError(
-                f"No Dask scheduler answers at {address}. Give its address, such as tcp://HOST:8786, or 'local'."
+                f"No Dask scheduler answers at {address}. Give tcp://HOST:PORT, or 'local'."
             ) from None
         _check_workers(client, address)
         yield Pool(runner, workers or sum(client.nthreads().values()))

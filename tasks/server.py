@@ -15,8 +15,13 @@ from platformdirs import user_state_path
 
 from ..core.errors import CovpoolError, InputError
 
-STOP_SECONDS = 60
-FLUSH_SECONDS = 30
+STOP_SECONDS = 300
+FLUSH_SECONDS = 120
+# Questions that each new client would ask, and whose answers are known for a server started from here.
+_OWN_SERVER_CLIENT = {
+    "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
+    "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
+}
 
 
 def prefect_home() -> Path:
@@ -84,6 +89,8 @@ class Session:
             self._cleanup.enter_context(_environment(_client_variables(self.api_url)))
             if self.server is None:
                 _check_reachable(self.api_url)
+            else:
+                self._cleanup.enter_context(_environment(_OWN_SERVER_CLIENT))
             self._cleanup.callback(flush_records)
             self._ready = True
         return self.api_url
@@ -184,7 +191,7 @@ def _configured_api_url() -> str | None:
 
 
 def _client_variables(api_url: str) -> dict[str, str]:
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     direct = exempt if exempt == "*" else ",".join(filter(None, [exempt, "127.0.0.1", "localhost"]))
     return {"PREFECT_API_URL": api_url, "NO_PROXY": direct, "no_proxy": direct}
 

@@ -38,6 +38,8 @@ SETTINGS = {
 RECORDING_ONLY = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    # The event feed repeats the runs' states, and storing it would more than double the cost of a task.
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
 }
@@ -111,7 +113,11 @@ def main(port: int | None) -> None:
     gc.disable()  # Collections during Prefect's import take long and find nothing.
     settings = {**SETTINGS, **(RECORDING_ONLY if port is None else {})}
     settings["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(Path(os.environ["PREFECT_HOME"], "ui"))
-    os.environ.update({**settings, **os.environ, "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false"})
+    fixed = {
+        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+        "PREFECT_SERVER_CSRF_PROTECTION_ENABLED": "false",
+    }
+    os.environ.update({**settings, **os.environ, **fixed})
     server = Server(port)
     threading.Thread(target=server.follow_parent, daemon=True).start()
     asyncio.run(server.serve([socket.create_server(("127.0.0.1", port or 0))]))
