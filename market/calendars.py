@@ -93,6 +93,15 @@ def periods_per_year(dates: pd.Index) -> float:
     return float(_CONVENTIONS[min(_CONVENTIONS, key=lambda days: abs(np.log(days / step_days)))])
 
 
+def require_one_frequency(dates: pd.Index) -> None:
+    """Refuses dates that go from monthly to daily, say, since no one annualisation fits them."""
+    early, late = periods_per_year(dates), periods_per_year(dates[-60:])
+    if not 0.6 < early / late < 1.7:
+        raise InputError(
+            f"The data start with {early:g} rows a year and end with {late:g}. Keep one frequency throughout."
+        )
+
+
 def schedule_rows(
     dates: pd.Index, first_row: int, every: Period | int, market: MarketName | None
 ) -> np.ndarray:

@@ -37,7 +37,10 @@ class MarketData:
     """
 
     prices: pd.DataFrame
-    """Validated adjusted closes. This panel alone has one more row, before the first return."""
+    """Adjusted closes that agree with `returns` and end at the last of `closes`.
+
+    This panel alone has one more row, before the first return.
+    """
     returns: pd.DataFrame
     """What a holder earned since the stock's previous valid price. NaN on a day with no valid price."""
     estimable: pd.DataFrame
@@ -52,7 +55,7 @@ class MarketData:
     under_review: pd.DataFrame
     """True where, as known on that day, a recent unexplained move bars trading in the stock."""
     issues: pd.DataFrame
-    """Columns date, ticker, check, action, known_on, detail."""
+    """Columns date, ticker, check, action, known_on, detail. The ticker is empty for a whole day."""
     periods_per_year: float
     risk_free: pd.Series | None = None
     """The risk-free return of each period, as a fraction."""
@@ -61,11 +64,14 @@ class MarketData:
     benchmark: pd.Series | None = None
     """The index's return in each period."""
     closes: pd.DataFrame | None = None
+    """For pricing orders, with no hindsight: the source's closes, or else its prices. NaN where not valid."""
     volumes: pd.DataFrame | None = None
     coverage: pd.DataFrame | None = None
     """By date: `members`, the count in the index, and `priced`, how many of those have a price."""
     notes: tuple[str, ...] = field(default=())
     """Caveats for the report, each a sentence."""
+    first_seen: pd.Series | None = None
+    """By ticker, the first trading day on which the source gave it any price."""
 
     @property
     def excess_returns(self) -> pd.DataFrame:
