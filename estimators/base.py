@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import EstimationError, InputError
-from .checks import aligned_sectors, checked_covariance, checked_returns, refuse_constant
+from .checks import aligned_sectors, checked_covariance, checked_returns, checked_width, refuse_constant
+from .moments import log_likelihood
 from .options import check_options
 
 __all__ = ["CovarianceEstimator", "Diagnostics", "checked_covariance"]
@@ -81,19 +82,12 @@ class CovarianceEstimator(BaseEstimator):
         """The mean Gaussian log-likelihood of the rows of X. A DataFrame is aligned by ticker."""
         check_is_fitted(self, "covariance_")
         returns, labels, _ = checked_returns(X)
-        size = self.n_features_in_
-        if len(labels) != size:
-            raise InputError(
-                f"X has {len(labels)} features, but {type(self).__name__} is expecting {size} features "
-                "as input"
-            )
+        checked_width(returns, self)
         if isinstance(X, pd.DataFrame) and self._tickers is not None and not labels.equals(self._tickers):
             if set(labels) != set(self._tickers):
                 raise InputError("X must hold the same tickers as the returns that were fitted")
             returns = returns[:, labels.get_indexer(self._tickers)]
-        centred = returns - self.location_
-        distance = np.sum(centred.T * np.linalg.solve(self.covariance_, centred.T)) / len(centred)
-        return float(-(size * np.log(2 * np.pi) + np.linalg.slogdet(self.covariance_)[1] + distance) / 2)
+        return log_likelihood(returns - self.location_, self.covariance_) / len(returns)
 
     def _require_rows(self, n_rows: int, least: int, purpose: str = "", remedy: str = "") -> None:
         if n_rows < least:

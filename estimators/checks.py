@@ -87,6 +87,15 @@ def checked_returns(X: Any, *, allow_complex: bool = False) -> tuple[np.ndarray,
     return returns, labels, means
 
 
+def checked_width(rows: np.ndarray, fitted: Any) -> None:
+    """The wording is the one that scikit-learn's users know."""
+    if rows.shape[1] != fitted.n_features_in_:
+        raise InputError(
+            f"X has {rows.shape[1]} features, but {type(fitted).__name__} is expecting "
+            f"{fitted.n_features_in_} features as input"
+        )
+
+
 def refuse_constant(returns: np.ndarray, labels: Labels, means: np.ndarray) -> None:
     """A constant column would look riskless, and any optimiser would pile into it."""
     tolerance = _ROUNDING * np.abs(means)

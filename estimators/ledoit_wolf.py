@@ -8,7 +8,7 @@ import numpy as np
 from .base import CovarianceEstimator
 from .duplicates import estimate_without_duplicates
 from .moments import add_to_diagonal, clipped_ratio, gram, inner, squared_norms
-from .targets import constant_correlation, mean_correlation, single_factor
+from .targets import ConstantCorrelation, SingleFactor
 
 
 def shrink_to_mean_variance(sample: np.ndarray, intensity: float) -> np.ndarray:
@@ -46,7 +46,7 @@ def _blend(
 def shrink_to_market(centred: np.ndarray) -> tuple[np.ndarray, float]:
     """The estimate and its intensity. Each sum over pairs i != j is a full sum less its diagonal."""
     n = len(centred) - 1
-    sample, model = gram(centred, n), single_factor(centred)
+    sample, model = gram(centred, n), SingleFactor.of(centred)
     loadings, squares = model.loadings, centred**2
     market = centred.mean(axis=1)
     market /= np.sqrt(market @ market / n) or 1.0
@@ -60,14 +60,12 @@ def shrink_to_market(centred: np.ndarray) -> tuple[np.ndarray, float]:
 def shrink_to_constant_correlation(centred: np.ndarray) -> tuple[np.ndarray, float]:
     """The estimate and its intensity."""
     n = len(centred) - 1
-    sample = gram(centred, n)
-    volatilities = np.sqrt(sample.diagonal())
+    sample, model = gram(centred, n), ConstantCorrelation.of(centred)
+    volatilities = model.volatilities
     exposure, squares = centred @ volatilities, centred**2
     third = (exposure @ ((squares * centred) @ (1 / volatilities)) - np.sum(squares**2)) / n
     fitted = exposure @ exposure / n - np.sum(volatilities**4)
-    return _blend(
-        centred, sample, constant_correlation(centred), mean_correlation(centred) * (third - fitted)
-    )
+    return _blend(centred, sample, model.dense(), model.correlation * (third - fitted))
 
 
 class LedoitWolf(CovarianceEstimator):

@@ -28,7 +28,7 @@ def standardise(returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Columns with mean 0 and sample variance 1, and their standard deviations."""
     centred = returns - returns.mean(axis=0)
     volatilities = np.sqrt(squared_norms(centred.T) / (len(returns) - 1))
-    centred /= volatilities
+    centred /= np.where(volatilities > 0, volatilities, 1)
     return centred, volatilities
 
 
@@ -49,6 +49,19 @@ def rescaled(matrix: np.ndarray, volatilities: np.ndarray | float = 1.0) -> np.n
 def clipped_ratio(numerator: float, denominator: float, cap: float = 1.0) -> float:
     """A shrinkage intensity in [0, cap]. A sample that equals its target gets the cap."""
     return float(min(max(numerator / denominator, 0.0), cap)) if denominator > 0 else cap
+
+
+def log_likelihood(centred: np.ndarray, covariance: np.ndarray) -> float:
+    """Of Gaussian rows with mean zero, circular if complex. A singular covariance gives -inf."""
+    try:
+        root = np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        return -np.inf
+    whitened = np.linalg.solve(root, centred.T)
+    energy = inner(whitened, whitened) + 2 * len(centred) * np.log(root.diagonal().real).sum()
+    if np.iscomplexobj(covariance):
+        return float(-energy - centred.size * np.log(np.pi))
+    return float(-energy - centred.size * np.log(2 * np.pi)) / 2
 
 
 def spectrum(rows: np.ndarray, divisor: float) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from .checks import checked_returns, refuse_constant
 from .ledoit_wolf import shrink_to_mean_variance
 from .moments import add_to_diagonal, clipped_ratio, gram, inner, rescaled, squared_norms, standardise
 from .options import Fraction
-from .targets import Matrix, constant_correlation, given_target, single_factor
+from .targets import NAMED_TARGETS, Matrix, given_target
 
 TargetName = Literal["identity", "single_factor", "constant_correlation"]
 
@@ -107,9 +107,11 @@ class RCME(CovarianceEstimator):
         if not isinstance(self.target, str):
             matrix = given_target(self.target, centred.shape[1])
             return rescaled(matrix) if self.standardise else matrix.copy()
-        if self.target == "single_factor":
-            return single_factor(centred).dense()
-        return np.eye(centred.shape[1]) if self.target == "identity" else constant_correlation(centred)
+        return (
+            np.eye(centred.shape[1])
+            if self.target == "identity"
+            else NAMED_TARGETS[self.target](centred).dense()
+        )
 
     def _estimate(self, returns: np.ndarray, sectors: np.ndarray | None) -> np.ndarray:
         sample, gap, intensity, scales = self._parts(returns)

@@ -1,12 +1,16 @@
 """The one table from a method's name to its estimator."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 from sklearn.base import clone
 
 from ..core.errors import InputError, suggest
 from .base import CovarianceEstimator
+from .ell import Ell1, Ell2
+from .hbcme import HBCME, FactorHBCME
+from .mt_linpool import MultiTargetPooling
 from .ledoit_wolf import LedoitWolf, LedoitWolfConstantCorrelation, LedoitWolfMarket
 from .nonlinear import QIS, LedoitWolfAnalytical
 from .options import check_options
@@ -14,7 +18,13 @@ from .rcme import RCME
 from .sample import SampleCovariance
 
 METHODS: dict[str, Callable[..., CovarianceEstimator]] = {
+    "mt_linpool": MultiTargetPooling,
+    "mt_linpool_convex": partial(MultiTargetPooling, constraint="convex"),
+    "hbcme": FactorHBCME,
+    "hbcme_plain": HBCME,
     "rcme": RCME,
+    "ell1": Ell1,
+    "ell2": Ell2,
     "ledoit_wolf": LedoitWolf,
     "lw_market": LedoitWolfMarket,
     "lw_constant_correlation": LedoitWolfConstantCorrelation,

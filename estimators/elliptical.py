@@ -1,0 +1,120 @@
+"""Statistics of a sample from an elliptical distribution, real or complex. Rows are observations.
+
+Raninen, Tyler and Ollila (2022), "Linear pooling of sample covariance matrices".
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .moments import gram, inner, squared_norms
+
+_MOST_MEDIAN_STEPS = 5000
+# Within this share of the mean distance a row is on the median, and its direction is rounding error.
+_ON_THE_MEDIAN = 1e-7
+
+
+def spatial_median(rows: np.ndarray) -> np.ndarray:
+    """The point with the least total distance to the rows, by Weiszfeld's iteration.
+
+    Rows that are entirely zero, such as holidays, are left out, as in the authors' code.
+    """
+    if not rows[:, 0].all() and (moving := rows.any(axis=1)).any():
+        rows = rows[moving]
+    mean = rows.mean(axis=0)
+    centred = rows - mean
+    norms = squared_norms(centred)
+    spread = np.sqrt(norms).mean()
+    if spread == 0:
+        return mean
+    shift = np.zeros_like(mean)
+    for _ in range(_MOST_MEDIAN_STEPS):
+        # Expanding the square saves an n x p temporary, but loses digits for rows near the median.
+        length = inner(shift, shift)
+        squares = norms + length - (centred @ (2 * shift.conj())).real
+        if squares.min() <= 1e-2 * length:
+            squares = np.maximum(squared_norms(centred - shift), (1e-12 * spread) ** 2)
+        weights = 1 / np.sqrt(squares)
+        step = weights @ centred / weights.sum() - shift
+        shift += step
+        if inner(step, step) <= (1e-13 * spread) ** 2:
+            break
+    return mean + shift
+
+
+@dataclass(frozen=True)
+class SpatialSigns:
+    """The rows' unit directions from the spatial median, and their distances from it where not zero."""
+
+    directions: np.ndarray
+    distances: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "SpatialSigns":
+        offsets = rows - spatial_median(rows)
+        distances = np.sqrt(squared_norms(offsets))
+        apart = distances > _ON_THE_MEDIAN * distances.mean()
+        offsets *= (apart / np.where(apart, distances, 1))[:, None]
+        return cls(offsets, distances[apart])
+
+    def covariance(self) -> np.ndarray:
+        return gram(self.directions, len(self.directions))
+
+    def sphericity(self, squared_norm: float, correction: int) -> float:
+        """From the squared norm of `covariance`. `correction` counts the bias terms: 1/n^2, then 1/n^3."""
+        n, p = self.directions.shape
+        inverse = self.distances.mean() / self.distances
+        second, third = (np.mean(inverse**power) / inverse.mean() ** power for power in (2, 3))
+        terms = [
+            (2 - 2 * second + second**2) / n**2,
+            (8 * second - 6 * second**2 + 2 * second * third - 2 * third) / n**3,
+        ]
+        return float(np.clip(p * (n / (n - 1) * (squared_norm - 1 / n) - sum(terms[:correction])), 1, p))
+
+
+def sign_products(signs: list[SpatialSigns]) -> np.ndarray:
+    """tr(V_j V_k) for every pair of spatial sign covariances. With many variables no V is formed."""
+    directions = [sign.directions for sign in signs]
+    if 2 * directions[0].shape[1] <= sum(map(len, directions)):
+        flat = np.array([sign.covariance().ravel() for sign in signs])
+        return (flat @ flat.conj().T).real
+    products = np.empty((len(signs), len(signs)))
+    for j, first in enumerate(directions):
+        for k, second in enumerate(directions[: j + 1]):
+            cosines = first @ second.conj().T
+            products[j, k] = products[k, j] = inner(cosines, cosines) / cosines.size
+    return products
+
+
+def spatial_sign_covariance(rows: np.ndarray) -> np.ndarray:
+    """The mean outer product of the unit vectors from the spatial median to the rows. Its trace is 1."""
+    return SpatialSigns.of(rows).covariance()
+
+
+def sphericity(rows: np.ndarray, *, correction: int = 2) -> float:
+    """An estimate of p tr(Sigma^2) / tr(Sigma)^2, in [1, p], with 0, 1 or 2 terms of bias correction."""
+    signs = SpatialSigns.of(rows)
+    return signs.sphericity(sign_products([signs])[0, 0], correction)
+
+
+def moment_ratios(centred: np.ndarray) -> np.ndarray:
+    """E|x|^4 / (E|x|^2)^2 of each variable that is not constant."""
+    squares = (centred * centred.conj()).real
+    second = squares.sum(axis=0)
+    varies = second > 1e-24 * second.max()
+    return len(centred) * squared_norms(squares.T)[varies] / second[varies] ** 2
+
+
+def unbounded_kurtosis(centred: np.ndarray) -> tuple[float, float]:
+    """The elliptical kurtosis, and the least value that an elliptical distribution can have."""
+    n, p = centred.shape
+    ratio = float(moment_ratios(centred).mean())
+    if np.iscomplexobj(centred):
+        return ratio / 2 - 1, -1 / (p + 1)
+    return (n - 1) / ((n - 2) * (n - 3)) * ((n + 1) * (ratio - 3) + 6) / 3, -2 / (p + 2)
+
+
+def kurtosis(rows: np.ndarray) -> float:
+    """The elliptical kurtosis: a third of the variables' mean excess kurtosis, or half for complex data."""
+    value, bound = unbounded_kurtosis(rows - rows.mean(axis=0))
+    return value if value > bound else 0.99 * bound
