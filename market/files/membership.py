@@ -1,0 +1,132 @@
+"""Index membership as spells, from spells, dated lists or one plain list."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from ...core.data_settings import DataSettings
+from ...core.errors import InputError
+from ..tickers import company_tickers, match_tickers, renames_of, ticker_key
+from .dates import read_dates
+from .lists import DEFAULTS, read_tickers
+from .reader import Source, read_table
+from .table import Table
+
+ALWAYS = pd.Timestamp("1900-01-01")
+"""The start of a spell that has none."""
+_NEVER = pd.Timestamp("2200-01-01")
+_YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n", "")
+
+
+def read_membership(source: Source, settings: DataSettings = DEFAULTS) -> pd.DataFrame:
+    """Spells: ticker, start, end. A stock is a member from start until before end, which may be NaT."""
+    table = read_table(source, "ticker", "membership", settings)
+    start, end, dated = table.find("start"), table.find("end"), table.find("date")
+    if start is None and end is None and dated is not None:
+        return _merge(_from_snapshots(table, dated))
+    if start is None and (dated is not None or end is not None):
+        start = dated if dated is not None else table.require("start")
+    if start is None and len(table.headers) > 1:
+        _refuse_unnamed_dates(table)
+    starts, ends = (
+        pd.Series(
+            pd.NaT if own is None else read_dates(table, own, blanks=True, beside=other), range(len(table))
+        )
+        .astype("datetime64[us]")
+        .fillna(default)
+        .clip(upper=_NEVER)
+        for own, other, default in ((start, end, ALWAYS), (end, start, _NEVER))
+    )
+    if end is not None:
+        table.refuse((ends < starts).to_numpy(), end, "is before the start of its spell.")
+    spells = pd.DataFrame({"ticker": read_tickers(table), "start": starts, "end": ends})
+    return _merge(spells.loc[_is_member(table)])
+
+
+def _refuse_unnamed_dates(table: Table) -> None:
+    """Spells under unknown headers would pass for a plain list."""
+    for column, header in enumerate(table.headers):
+        if any(
+            re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}", cell) for cell in table.text(column)[:20].to_pylist()
+        ):
+            raise InputError(f"{table.name} has dates under {header!r}. Name that column start, end or date.")
+
+
+def _is_member(table: Table) -> np.ndarray:
+    column = table.find("member")
+    if column is None:
+        return np.ones(len(table), bool)
+    flags = np.array([flag.lower() for flag in table.text(column).to_pylist()])
+    table.refuse(~np.isin(flags, _YES + _NO), column, "is neither yes nor no.")
+    return np.isin(flags, _YES)
+
+
+def _from_snapshots(table: Table, column: int) -> pd.DataFrame:
+    """Each date's list holds until the next. A cell may hold a whole list."""
+    if (action := table.find("action")) is not None and not re.search(r"\d", str(table.text(action)[0])):
+        raise InputError(f"{table.name} lists changes. Give spells (ticker, start, end) or full dated lists.")
+    rows = pd.DataFrame(
+        {"start": read_dates(table, column).astype("datetime64[us]"), "ticker": read_tickers(table)}
+    )
+    days = np.unique(rows["start"])
+    rows = rows.loc[_is_member(table)]
+    if rows["ticker"].str.contains("[,;]").any():
+        rows = rows.assign(ticker=rows["ticker"].str.findall(r"[^,;\s'\[\]]+")).explode("ticker").dropna()
+    if len(days) > 1 and rows["ticker"].is_unique:
+        raise InputError(
+            f"{table.name} has each ticker once, so its dates are not those of full lists. "
+            f"If they are the days on which the stocks joined, rename {table.headers[column]!r} to 'start'."
+        )
+    following = np.append(days[1:], _NEVER.to_datetime64())
+    return rows.assign(end=following[np.searchsorted(days, rows["start"])])
+
+
+def _merge(spells: pd.DataFrame) -> pd.DataFrame:
+    """Sorted spells, with those of one ticker that touch or overlap made one."""
+    spells = spells.loc[spells["start"] < spells["end"]].sort_values(["ticker", "start"], ignore_index=True)
+    reached = spells.groupby("ticker")["end"].cummax().groupby(spells["ticker"]).shift()
+    groups = (~(spells["start"] <= reached)).cumsum()
+    merged = spells.groupby(groups).agg(
+        ticker=("ticker", "first"), start=("start", "min"), end=("end", "max")
+    )
+    merged["end"] = merged["end"].where(merged["end"] < _NEVER)
+    return merged.astype({"ticker": str, "start": "datetime64[us]", "end": "datetime64[us]"}).reset_index(
+        drop=True
+    )
+
+
+def match_spells(spells: pd.DataFrame, prices: pd.DataFrame, aliases: Mapping[str, str]) -> pd.DataFrame:
+    """The spells under the tickers that the prices have. Members with no prices keep their own."""
+    spelled = match_tickers(spells["ticker"], prices.columns, aliases)
+    columns = {ticker_key(ticker): ticker for ticker in prices.columns}
+    settled = {ticker_key(name) for pair in aliases.items() for name in pair}
+    rows = []
+    for ticker, start, end in zip(
+        spells["ticker"], spells["start"], spells["end"].fillna(_NEVER), strict=True
+    ):
+        if ticker_key(ticker) in settled or not renames_of(ticker):
+            rows.append((spelled[ticker], start, end))
+        else:
+            rows += _follow_renames(ticker, start, end, prices, columns)
+    return _merge(pd.DataFrame(rows, columns=["ticker", "start", "end"]))
+
+
+def _follow_renames(
+    ticker: str, start: pd.Timestamp, end: pd.Timestamp, prices: pd.DataFrame, columns: dict[str, str]
+) -> Iterator[tuple[str, pd.Timestamp, pd.Timestamp]]:
+    """A spell cut at each change of ticker, each part under the company's ticker with the most prices then.
+
+    A panel may use today's ticker throughout or the ticker of each day, and so may the list of members.
+    """
+    changes = [pd.Timestamp(rename.day) for rename in renames_of(ticker)]
+    for since, until in pairwise([start, *(day for day in changes if start < day < end), end]):
+        # An undated list speaks of today's companies, whoever had their tickers before.
+        keys = company_tickers(ticker, date.max if start == ALWAYS else since.date())
+        priced = [columns[key] for key in (ticker_key(ticker), *keys) if key in columns]
+        during = (prices.index >= since) & (prices.index < until)
+        counts = {name: int(prices[name].loc[during].count()) for name in priced}
+        yield max(counts, key=counts.__getitem__, default=ticker), since, until

@@ -1,0 +1,35 @@
+"""Tables in Parquet files."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from ...core.data_settings import DataSettings
+from .header import Key, join_levels
+from .limits import check_cells
+from .names import positions_of
+from .table import Table
+
+
+def read_parquet(name: str, data: bytes, key: Key, settings: DataSettings) -> Table | None:
+    """The table in a Parquet file, or None if no column can be its key."""
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    check_cells(name, file.metadata.num_rows, file.metadata.num_columns)
+    cells = file.read()
+    # pandas stores its index last, and two levels of names as the text of a tuple.
+    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    named = sorted(zip(cells.column_names, cells.columns, strict=True), key=lambda pair: pair[0] not in index)
+    headers = ["" if header.startswith("__index_level_") else header.strip() for header, _ in named]
+    columns = [column for _, column in named]
+    pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", header) for header in headers[1:]]
+    if pairs and all(pairs):
+        upper, lower = (["", *(pair[level] for pair in pairs if pair)] for level in (1, 2))
+        headers = join_levels(upper, lower) or headers
+
+    keys = positions_of(key, headers, settings)
+    if not keys and key == "date":
+        keys = [i for i, column in enumerate(columns) if pa.types.is_temporal(column.type)]
+    keys = keys or [i for i, column in enumerate(columns[:1]) if not pa.types.is_primitive(column.type)]
+    return Table(name, headers, columns, np.arange(len(cells)) + 1, keys[0], settings) if keys else None

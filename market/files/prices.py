@@ -1,0 +1,126 @@
+"""Prices, with the closes, volumes and events beside them, and prices made from returns."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...core.data_settings import DataSettings, MarketName
+from ...core.errors import InputError, list_some
+from ..calendars import TRADING_DAYS, periods_per_year, sessions
+from ..data import RawMarket
+from .names import header_key, unit_in
+from .panels import Panels, read_panels
+
+# The median size of a stock's daily return is about 0.01, or 1 in percent. Between these it is unclear.
+_LARGEST_FRACTION, _SMALLEST_PERCENT = 0.05, 0.15
+_LEFT_AFTER_TOTAL_LOSS = 1e-9  # A price of zero would be dropped as a defect, and the loss with it.
+
+
+def read_prices(path: Path, settings: DataSettings) -> RawMarket:
+    panels = read_panels(path, "prices", settings)
+    prices, closes = panels.frames["value"], panels.frames.get("close")
+    values = _sample(prices)
+    if len(values) >= 20 and np.mean(values < 0) > 0.25 and np.median(np.abs(values)) < 10:
+        raise InputError(
+            f"{path.name} holds returns, not prices, to judge by its signs. Give it as data.returns."
+        )
+    notes = panels.notes
+    if panels.unadjusted:
+        notes.append(
+            f"{path.name} has closes but no adjusted closes for {list_some(sorted(panels.unadjusted))}. "
+            "Unless the source adjusted them, their returns leave out dividends."
+        )
+    events = _list_events(panels)
+    if closes is not None:
+        lone = closes.columns[closes.isna().all()]
+        closes = closes.fillna(prices[lone])
+        if events is not None:  # With one series for both, each dividend would seem to be unadjusted.
+            events.loc[events["ticker"].isin(lone), "dividend"] = 0.0
+    return RawMarket(prices, closes, panels.frames.get("volume"), events, notes=tuple(notes))
+
+
+def _list_events(panels: Panels) -> pd.DataFrame | None:
+    if not panels.frames.keys() & {"dividend", "split"}:
+        return None
+    prices = panels.frames["value"]
+    dividends, splits = (
+        panels.frames[role].fillna(0).to_numpy() if role in panels.frames else np.zeros(prices.shape)
+        for role in ("dividend", "split")
+    )
+    splits = np.where(splits == 1, 0.0, splits)
+    rows, columns = np.nonzero((dividends != 0) | (splits != 0))
+    return pd.DataFrame(
+        {
+            "date": prices.index[rows],
+            "ticker": prices.columns[columns],
+            "dividend": dividends[rows, columns],
+            "split": splits[rows, columns],
+        }
+    )
+
+
+def read_returns(path: Path, settings: DataSettings, market: MarketName | None) -> RawMarket:
+    """Returns as a price index, which is 1 on the row before each ticker's first return."""
+    panels = read_panels(path, "returns", settings)
+    returns = panels.frames["value"]
+    unit = "percent" if panels.percent_signs else settings.returns_unit or _returns_unit(panels)
+    values = returns.to_numpy() / (100 if unit == "percent" else 1)
+    growth = np.exp(values) if unit == "log" else 1 + values
+    for row, column in np.argwhere((growth < 0) | np.isinf(growth))[:1]:
+        raise InputError(
+            f"{path.name}: {returns.columns[column]} has the impossible return {returns.iat[row, column]} on "
+            f"{returns.index[row]:%Y-%m-%d}. Correct it, or check data.returns_unit."
+        )
+
+    dates = pd.DatetimeIndex(returns.index)
+    if not np.isnan(growth[0]).all():
+        growth = np.vstack([np.full(growth.shape[1], np.nan), growth])
+        dates = dates.insert(0, _date_before(dates, market))
+    missing = np.isnan(growth)
+    prices = np.where(missing, np.nan, np.nancumprod(np.maximum(growth, _LEFT_AFTER_TOTAL_LOSS), axis=0))
+    listed = np.flatnonzero(~missing.all(axis=0))
+    prices[missing.argmin(axis=0)[listed] - 1, listed] = 1.0
+    return RawMarket(pd.DataFrame(prices, dates, returns.columns), notes=tuple(panels.notes))
+
+
+def _returns_unit(panels: Panels) -> str:
+    headers = set(panels.headers.values())
+    if all("logreturn" in header_key(header) for header in headers):
+        return "log"
+    if len(units := set(map(unit_in, headers))) == 1 and (unit := units.pop()):
+        return unit
+    returns = panels.frames["value"]
+    values = _sample(returns)
+    typical = float(np.median(np.abs(values))) if len(values) else 0.0
+    daily = typical * np.sqrt(periods_per_year(returns.index) / TRADING_DAYS)
+    if daily < _LARGEST_FRACTION:
+        return "fraction"
+    if not (values < 0).any():
+        raise InputError(
+            f"{panels.name} has no negative value, so it seems to hold prices. Give it as data.prices, "
+            "or set data.returns_unit."
+        )
+    if daily > _SMALLEST_PERCENT:
+        return "percent"
+    raise InputError(
+        f"{panels.name} has returns of about {typical:.2g}, which may be fractions or percent. "
+        'Set data.returns_unit to "fraction" or "percent".'
+    )
+
+
+def _sample(panel: pd.DataFrame) -> np.ndarray:
+    """The finite values, other than zero, of up to about a hundred tickers."""
+    values = panel.iloc[:, np.argsort(panel.columns)[:: 1 + panel.shape[1] // 100]].to_numpy()
+    return values[np.isfinite(values) & (values != 0)]
+
+
+def _date_before(dates: pd.DatetimeIndex, market: MarketName | None) -> pd.Timestamp:
+    """The date on which the first row's period began."""
+    first, frequency = pd.Timestamp(dates.to_numpy()[0]), periods_per_year(dates)
+    if frequency == TRADING_DAYS:
+        return sessions(market, first - pd.DateOffset(days=30), first - pd.DateOffset(days=1)).max()
+    if frequency > 12:
+        return first - pd.DateOffset(days=round(365 / frequency))
+    earlier = first - pd.DateOffset(months=round(12 / frequency))
+    return earlier + pd.offsets.MonthEnd(0) if first.day > 24 else earlier
