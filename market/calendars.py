@@ -1,5 +1,6 @@
 """Exchange calendars, the frequency of a series of dates, and the rows on which a schedule falls."""
 
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -64,17 +65,21 @@ def last_closed_session(market: MarketName, now: datetime) -> date:
     """
     local = now.astimezone(ZoneInfo(MARKETS[market].timezone))
     day = local.date() - timedelta(days=local.time() < MARKETS[market].close)
-    return np.busday_offset(day, 0, roll="backward", busdaycal=_open_days(market)).item()
+    return sessions(market, day - timedelta(days=31), day).date[-1]
 
 
 def is_period_end(market: MarketName | None, day: date, every: Period) -> bool:
     """Whether `day` is the last session of its month, or of its week from Monday to Sunday."""
-    remaining = _sessions_left(market, pd.Timestamp(day).normalize(), every)
-    return list(remaining.date) == [pd.Timestamp(day).date()]
+    return list(_sessions_left(market, day, every).date) == [date(day.year, day.month, day.day)]
 
 
-def _sessions_left(market: MarketName | None, day: pd.Timestamp, every: Period) -> pd.DatetimeIndex:
-    return sessions(market, day, day.to_period(_PERIOD_CODES[every]).end_time.normalize())
+def _sessions_left(market: MarketName | None, day: date, every: Period) -> pd.DatetimeIndex:
+    return sessions(market, day, _last_day(day, every))
+
+
+def _last_day(day: date, every: Period) -> date:
+    days_left = 6 - day.weekday() if every == "week" else monthrange(day.year, day.month)[1] - day.day
+    return day + timedelta(days=days_left)
 
 
 def periods_per_year(dates: pd.Index) -> float:
@@ -123,10 +128,9 @@ def schedule_rows(
 
 
 def _period_is_over(days: pd.DatetimeIndex, every: Period, market: MarketName | None) -> bool:
-    last, frequency = pd.Timestamp(days.to_numpy()[-1]), periods_per_year(days)
+    last, frequency = days.date[-1], periods_per_year(days)
     if frequency <= 12:
         return True
     if frequency == TRADING_DAYS:
-        return not (_sessions_left(market, last, every) > last).any()
-    following = last + pd.Timedelta(days=round(365 / frequency))
-    return following.to_period(_PERIOD_CODES[every]) != last.to_period(_PERIOD_CODES[every])
+        return not (_sessions_left(market, last, every).date > last).any()
+    return last + timedelta(days=round(365 / frequency)) > _last_day(last, every)

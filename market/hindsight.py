@@ -2,29 +2,26 @@
 
 from dataclasses import replace
 from datetime import date
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from .data import MarketData
 
-Table = TypeVar("Table", pd.DataFrame, pd.Series, None)
-
 
 def known_on(market: MarketData, day: date | pd.Timestamp | str | int) -> MarketData:
     """The data up to `day`, without anything that was learnt after it."""
     dated = isinstance(market.returns.index, pd.DatetimeIndex)
     cut = pd.Timestamp(day) if dated else day
-    rows = int((market.returns.index <= cut).sum())
+    rows = int(np.count_nonzero(market.returns.index <= cut))
     first_seen = market.first_seen
-    tickers = market.returns.columns if first_seen is None else first_seen.index[first_seen <= cut]
+    tickers = market.returns.columns if first_seen is None else first_seen.loc[first_seen <= cut].index
 
     def panel(table: pd.DataFrame) -> pd.DataFrame:
         return table.iloc[:rows].reindex(columns=tickers)
 
-    def by_date(table: Table) -> Table:
-        return None if table is None else table.iloc[:rows]
+    def by_date(series: pd.Series | None) -> pd.Series | None:
+        return None if series is None else series.iloc[:rows]
 
     def by_ticker(table: pd.Series | None) -> pd.Series | None:
         return None if table is None else table.reindex(tickers)
@@ -53,15 +50,15 @@ def known_on(market: MarketData, day: date | pd.Timestamp | str | int) -> Market
         benchmark=by_date(market.benchmark),
         closes=closes,
         volumes=None if market.volumes is None else panel(market.volumes),
-        coverage=by_date(market.coverage),
+        coverage=None if market.coverage is None else market.coverage.iloc[:rows],
         first_seen=by_ticker(first_seen),
     )
 
 
 def _revised(panel: pd.DataFrame, revisions: pd.DataFrame, field: str) -> pd.DataFrame:
     values = panel.to_numpy(copy=True)
-    cells = panel.index.get_indexer(revisions["date"]), panel.columns.get_indexer(revisions["ticker"])
-    values[cells] = revisions[field]
+    rows = panel.index.get_indexer(pd.Index(revisions["date"]))
+    values[rows, panel.columns.get_indexer(pd.Index(revisions["ticker"]))] = revisions[field]
     return pd.DataFrame(values, panel.index, panel.columns, copy=False)
 
 

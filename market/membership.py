@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, list_some
+from .validation.days import RECENT_ROWS
+from .validation.panels import trailing_count
 
 _FEWEST_MATCHED = 0.1
 
@@ -23,9 +25,9 @@ def membership_on(spells: pd.DataFrame | None, dates: pd.DatetimeIndex, quoted: 
     """Members by date. `quoted` says where the source gave a price. With no list, a stock joins then."""
     if spells is None:
         members = np.logical_or.accumulate(quoted.to_numpy(), axis=0)
-        still_quoted = np.logical_or.accumulate(quoted.to_numpy()[::-1], axis=0)[::-1]
+        still_quoted = trailing_count(quoted.to_numpy(), RECENT_ROWS) > 0
         note = "With no membership list every priced stock is a member, so results may flatter survivors."
-        return Membership(members, (members & still_quoted).sum(axis=1), (note,))
+        return Membership(members, still_quoted.sum(axis=1), (note,))
 
     listed = pd.Index(spells["ticker"].unique())
     _require_match("membership list", listed, quoted.columns)
@@ -33,27 +35,29 @@ def membership_on(spells: pd.DataFrame | None, dates: pd.DatetimeIndex, quoted: 
     first_rows = np.where(starts.isna(), 0, np.searchsorted(dates.to_numpy(), starts.to_numpy()))
     end_rows = np.where(ends.isna(), len(dates), np.searchsorted(dates.to_numpy(), ends.to_numpy()))
     notes = []
-    if not starts.hasnans and starts.min() > dates[0]:
+    if starts.to_numpy().min() > dates.to_numpy()[0]:  # Not so if any is blank, since NaT compares false.
         first_rows[starts == starts.min()] = 0
         notes.append(
             f"The membership list starts on {starts.min():%Y-%m-%d}. Its first members stand in for earlier "
             "dates, which flatters survivors."
         )
-    if not ends.hasnans and ends.max() <= dates[-1]:
+    if ends.to_numpy().max() <= dates.to_numpy()[-1]:
         end_rows[ends == ends.max()] = len(dates)
         notes.append(
             f"The membership list ends on {ends.max():%Y-%m-%d}. Its last members are used after that."
         )
 
     inside = np.zeros((len(dates), len(listed) + 1), bool)  # The spare column is for tickers not in the list.
-    for column, first, end in zip(listed.get_indexer(spells["ticker"]), first_rows, end_rows, strict=True):
+    for column, first, end in zip(
+        listed.get_indexer(pd.Index(spells["ticker"])), first_rows, end_rows, strict=True
+    ):
         inside[first:end, column] = True
     return Membership(inside[:, listed.get_indexer(quoted.columns)], inside.sum(axis=1), tuple(notes))
 
 
 def survivorship_notes(coverage: pd.DataFrame) -> tuple[str, ...]:
     shares = coverage["priced"] / coverage["members"].clip(lower=1)
-    if shares.mean() > 0.98:
+    if shares.to_numpy().mean() > 0.98:
         return ()
     return (
         f"On average {shares.mean():.0%} of the index's members have a price, and on {shares.idxmin():%Y-%m-%d} "

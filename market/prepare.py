@@ -91,7 +91,9 @@ def prepare_market(
 
 
 def _in_order(panel: pd.DataFrame, name: str) -> pd.DataFrame:
-    dates = pd.DatetimeIndex(panel.index, freq=None).tz_localize(None).normalize().as_unit("ns")
+    dates = pd.DatetimeIndex(
+        pd.DatetimeIndex(panel.index).tz_localize(None).normalize().to_numpy("datetime64[ns]")
+    )
     tickers = panel.columns.astype(str)
     for labels, kind in (
         (dates.strftime("%Y-%m-%d") if dates.has_duplicates else dates, "date"),
@@ -115,7 +117,7 @@ def _placed_events(events: pd.DataFrame | None, dates: pd.DatetimeIndex, tickers
         events = pd.DataFrame(columns=["date", "ticker", "dividend", "split"])
     rows = np.searchsorted(dates.to_numpy(), pd.DatetimeIndex(events["date"]).to_numpy())
     amounts = events.reindex(columns=["dividend", "split"]).astype(float).fillna(0.0)
-    placed = amounts.assign(row=rows, column=tickers.get_indexer(events["ticker"]))
+    placed = amounts.assign(row=rows, column=tickers.get_indexer(pd.Index(events["ticker"])))
     return placed.loc[(rows < len(dates)) & (placed["column"] >= 0)]
 
 

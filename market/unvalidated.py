@@ -115,7 +115,8 @@ def _without_rows(returns: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
 def _with_row_before(index: pd.Index) -> pd.Index:
     one = pd.Timedelta(days=1) if isinstance(index, pd.DatetimeIndex) else 1
     labels = index if isinstance(index, pd.DatetimeIndex) else index.astype(int)
-    return labels.insert(0, labels[0] - (labels[1] - labels[0] if len(labels) > 1 else one))
+    step = labels[1:2] - labels[:1] if len(labels) > 1 else one
+    return (labels[:1] - step).append(labels)
 
 
 def _growth(values: np.ndarray, priced: np.ndarray, dates: pd.Index, tickers: pd.Index) -> pd.DataFrame:

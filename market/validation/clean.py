@@ -71,6 +71,7 @@ def clean(quotes: Quotes, overrides: Overrides, settings: ValidationSettings, fi
     decided = restarts | overrides.kept | overrides.dropped
     moves = log_moves(prices)
     moves[repeats] = np.nan
+    unit_unknown = np.zeros(prices.shape, bool)
     JumpReview(
         prices=prices,
         moves=measure_moves(moves, quotes.holes, cadence),
@@ -83,6 +84,7 @@ def clean(quotes: Quotes, overrides: Overrides, settings: ValidationSettings, fi
         ledger=ledger,
         findings=findings,
         under_review=under_review,
+        unit_unknown=unit_unknown,
     ).run()
     for row, column, known_row in once_believed:
         ledger.revise(row, column, known_row, np.nan)
@@ -90,12 +92,13 @@ def clean(quotes: Quotes, overrides: Overrides, settings: ValidationSettings, fi
 
     revisions = ledger.close(quotes.dates, quotes.tickers)
     _gate(ledger.returns, quotes.tickers)
-    return Cleaned(ledger.returns, ledger.estimable, under_review | quarantined, ~np.isnan(prices), revisions)
+    priced = ~np.isnan(prices) & ~unit_unknown
+    return Cleaned(ledger.returns, ledger.estimable, under_review | quarantined, priced, revisions)
 
 
 def _repair_dividends(prices: np.ndarray, quotes: Quotes, overrides: Overrides, findings: Findings) -> None:
     events = quotes.events
-    if quotes.closes is None or not (events["dividend"] > 0).any():
+    if quotes.closes is None or not events["dividend"].to_numpy().any():
         return
     cells = events["row"].to_numpy(), events["column"].to_numpy()
     dividends, exempt = np.zeros(prices.shape), overrides.kept.copy()
@@ -149,5 +152,5 @@ def _gate(returns: np.ndarray, tickers: pd.Index) -> None:
     extremes = np.concatenate([np.fmin.reduce(returns), np.fmax.reduce(returns)])
     (failed,) = unexpected(growth=1 + extremes)
     if failed.any():
-        names = list_some(tickers[failed.reshape(2, -1).any(axis=0)])
+        names = list_some(tickers.to_numpy()[failed.reshape(2, -1).any(axis=0)])
         raise InputError(f"Impossible returns remain in {names}. Correct the prices or the overrides.")

@@ -29,6 +29,8 @@ class KnownSplit(NamedTuple):
     row: int
     known_row: int
     ratio: float
+    inferred: bool = False
+    """Seen only in the prices. It can explain a jump back, as when a split is misdated, and nothing else."""
 
 
 UNEXPLAINED = Verdict("large_move")
@@ -60,10 +62,12 @@ class Stock:
         """The row on which one jump takes the price back to where it was before `row`, if there is one."""
         size, usual = abs(self.own[row]), self.usual[row]
         plausible = size < 1.0
-        if plausible and self._traded_heavily(row, 1.0):
+        if plausible and (self._traded_heavily(row, 1.0) or self._follows_turmoil(row)):
             return None
+        # Given a few days, real moves of a moderate size are often undone.
+        reach = self.cadence.rows(SPIKE_DAYS) if size > 0.25 and size > 10 * usual else 1
         net = self.own[row]
-        for count, later in enumerate(self.moves_after(row, self.cadence.rows(SPIKE_DAYS)), start=2):
+        for count, later in enumerate(self.moves_after(row, reach), start=2):
             net += self.own[later]
             noise = min(0.3 * size, max(3 * usual * np.sqrt(count), 0.1 * size))
             if abs(net) <= noise and abs(self.own[later]) > 0.6 * size:
@@ -78,7 +82,7 @@ class Stock:
         size, sign = abs(move), 1 if move > 0 else -1
         if ratio := self.listed_split(row, now):
             return Verdict("split", ratio**sign, certain=True)
-        if size > np.log(2) and np.count_nonzero(~np.isnan(self.prices[:row])) == 1:
+        if size > self.cadence.jump(np.log(2)) and np.count_nonzero(~np.isnan(self.prices[:row])) == 1:
             return Verdict("stray_price", None, certain=True)
         ratio, miss = _nearest(_UNIT_RATIOS, size)
         if miss < self.cadence.jump(0.25):
@@ -96,9 +100,14 @@ class Stock:
         """The size of a nearby known split that explains the move, whichever way it was misapplied."""
         size = abs(self.own[row])
         for split in self.splits:
-            nearby = abs(split.row - row) <= self.cadence.rows(SPLIT_EVENT_DAYS) and split.known_row <= now
             expected = abs(np.log(split.ratio))
-            if nearby and abs(size - expected) < min(expected / 3, max(5 * self.usual[row], expected / 8)):
+            # A small split is no larger than a real move, so its date has to match.
+            reach = self.cadence.rows(SPLIT_EVENT_DAYS) if expected > 0.35 else 0
+            if abs(split.row - row) > reach or split.known_row > now:
+                continue
+            if split.inferred and self.own[split.row] * self.own[row] >= 0:
+                continue
+            if abs(size - expected) < min(expected / 3, max(5 * self.usual[row], expected / 8)):
                 return max(split.ratio, 1 / split.ratio)
         return None
 
@@ -114,6 +123,9 @@ class Stock:
             return False
         calm = now >= settled_row and len(aftermath) > 0
         return miss < min(4 * usual, (0.085 if calm else 0.045) * min(size, 1.5))
+
+    def _follows_turmoil(self, row: int) -> bool:
+        return bool(abs(self.own[row - 1]) > max(4 * self.usual[row], abs(self.own[row]) / 3))
 
     def _traded_heavily(self, row: int, factor: float) -> bool:
         """Whether volume leapt as it does on news, beyond what more shares in issue would explain."""

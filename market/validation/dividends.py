@@ -36,7 +36,7 @@ def repair_dividends(
         row, column, shortfall = rows[index], columns[index], due[index] - applied[index]
         stray = np.where(dividends[:, column] > 0, np.nan, steps[:, column])
         misdated = np.flatnonzero(np.abs(stray - shortfall) < min(_tolerance(), abs(shortfall) / 4))
-        misdated = misdated[np.abs(misdated - row) <= _NEARBY_ROWS]
+        misdated = misdated[(misdated != row) & (np.abs(misdated - row) <= _NEARBY_ROWS)]
         if (misdated < row).any():
             detail = "The dividend was adjusted for a few days early."
             findings.add(row, column, "dividend", "noted", detail)

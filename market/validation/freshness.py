@@ -1,6 +1,7 @@
 """Whether data are recent and complete enough to trade on."""
 
 from datetime import date, timedelta
+from typing import cast
 
 import pandas as pd
 
@@ -25,7 +26,7 @@ def check_fresh(
     if known.returns.empty:
         raise StaleDataError(f"The prices start after {as_of:%Y-%m-%d}.")
     last_day = pd.DatetimeIndex(known.returns.index).date[-1]
-    _check_age(known, last_day, pd.Timestamp(as_of).date(), market, settings.max_age_days)
+    _check_age(known, last_day, cast(date, pd.Timestamp(as_of).date()), market, settings.max_age_days)
     _check_coverage(known, data.issues, last_day, settings.min_priced)
 
 

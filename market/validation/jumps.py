@@ -27,6 +27,8 @@ class JumpReview:
     ledger: Ledger
     findings: Findings
     under_review: np.ndarray
+    unit_unknown: np.ndarray
+    """Closes that may be a hundred times too high or low, and so must not value a holding."""
 
     def run(self) -> None:
         for column in {*np.flatnonzero(self.moves.suspect.any(axis=0)).tolist(), *self.splits}:
@@ -43,7 +45,7 @@ class JumpReview:
             list(self.splits.get(column, ())),
         )
         suspect = self.moves.suspect[:, column].copy()
-        for split in stock.splits:  # A small split is no larger than a real move, so its date must match.
+        for split in stock.splits:  # A small split is not suspect by its size alone.
             suspect[split.row] |= abs(stock.own[split.row]) > 4 * stock.usual[split.row]
         stops = np.append(np.flatnonzero(self.quarantined[:, column]), len(self.prices))
         spike_ends: list[int] = []
@@ -68,7 +70,7 @@ class JumpReview:
         large = self.moves.large[row, column]
         review_end = min(stop, max(settled_row, row + self.review_rows)) if large else row
         last = None if large else UNEXPLAINED
-        for now in sorted({*range(row, settled_row + 1), *event_rows}):
+        for now in sorted({row, settled_row, *event_rows}):
             if now >= stop:
                 break
             verdict = stock.diagnose(row, now)
@@ -78,11 +80,13 @@ class JumpReview:
             if verdict != last:
                 self._report(stock, column, row, now, verdict)
             last = verdict
+            if now == row and verdict.check in ("unit_change", "level_shift"):
+                self.unit_unknown[row:review_end, column] = True
             if verdict.certain:
                 review_end = min(review_end, now)
                 break
             if now == settled_row and verdict.check == "split" and verdict.factor:
-                stock.splits.append(KnownSplit(row, now, verdict.factor))  # A misdated one jumps back later.
+                stock.splits.append(KnownSplit(row, now, verdict.factor, inferred=True))
         self.under_review[row:review_end, column] = True
 
     def _revise(self, column: int, row: int, now: int, verdict: Verdict, settled: bool) -> None:

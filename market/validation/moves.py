@@ -49,7 +49,7 @@ def measure_moves(moves: np.ndarray, holes: np.ndarray, cadence: Cadence) -> Mov
 
     sizes = np.abs(moves)
     notable = sizes > cadence.jump(0.1)
-    over_spike = sizes / np.clip(7 * usual, cadence.jump(0.15), _ALWAYS_SUSPECT)
+    over_spike = sizes / np.clip(7 * usual, cadence.jump(0.17), _ALWAYS_SUSPECT)
     suspect = unexpected_cells(notable, move_over_spike_limit=over_spike)
     over_review = sizes / np.clip(10 * usual, cadence.jump(0.3), _ALWAYS_SUSPECT)
     return Moves(

@@ -1,6 +1,5 @@
 """The great-expectations suite. NumPy measures the data, and these expectations decide what is wrong."""
 
-import os
 from collections.abc import Mapping
 from functools import cache
 from threading import Lock
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError
+from ...core.errors import InputError, suggest
 
 BATCH_ROWS = 500_000
 
@@ -65,19 +64,18 @@ def failing_rows(kind: str, kwargs: Mapping[str, Any], table: pd.DataFrame) -> n
 
 def validate(kind: str, kwargs: Mapping[str, Any], table: pd.DataFrame, detail: str = "BASIC") -> Any:
     """The result of one expectation on a whole table."""
+    from great_expectations.types import DictDot
+
     with _ONE_AT_A_TIME:
-        definition = _batch_definition()
-        batch = definition.get_batch({"dataframe": table})
+        batch = _batch_definition().get_batch({"dataframe": table})
         outcome = batch.validate(
             _expectation(kind, kwargs),
             result_format={"result_format": detail, "partial_unexpected_count": 0},
         )
     # An expectation that cannot be evaluated comes back as a failure, with the error inside it.
-    errors = [outcome.exception_info, *outcome.exception_info.values()]
-    for error in errors:
-        if isinstance(error, Mapping) or hasattr(error, "raised_exception"):
-            if error["raised_exception"] if "raised_exception" in error.keys() else False:
-                raise InputError(f"{kind} cannot be evaluated: {error['exception_message']}")
+    for error in (outcome.exception_info, *outcome.exception_info.values()):
+        if isinstance(error, dict | DictDot) and error.get("raised_exception"):
+            raise InputError(f"{kind} cannot be evaluated: {error['exception_message']}")
     return outcome
 
 
@@ -86,8 +84,6 @@ def _expectation(kind: str, kwargs: Mapping[str, Any]) -> Any:
         get_expectation_impl,
         list_registered_expectation_implementations,
     )
-
-    from ...core.errors import suggest
 
     if kind not in (known := list_registered_expectation_implementations()):
         raise InputError(f"There is no expectation {kind!r}. {suggest(kind, known)}")
@@ -99,7 +95,6 @@ def _expectation(kind: str, kwargs: Mapping[str, Any]) -> Any:
 
 @cache
 def _batch_definition() -> Any:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx
     from great_expectations.data_context.types.base import (
         DataContextConfig,
