@@ -28,6 +28,10 @@ class SourceError(CovpoolError):
     """A download failed after its retries."""
 
 
+class StoreError(CovpoolError):
+    """The store cannot be read or written."""
+
+
 class StaleDataError(CovpoolError):
     """The data are too old or too incomplete to trade on."""
 

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictInt, field_validator, model_validator
 
 from .data_settings import DataSettings, MarketName
+from .download_settings import DownloadSettings
 from .errors import suggest
 from .limits import Limits
 from .operation_settings import AlertSettings, ComputeSettings
 from .settings import FilePath, Settings
+from .validation_settings import ValidationSettings
 
 DEFAULT_METHODS = ("adaptive", "sector_linpool", "mt_linpool", "hbcme", "rcme", "ledoit_wolf")
 DEFAULT_WINDOW = 756
@@ -91,6 +93,13 @@ class Mandate(Limits):
     def trade_cost(self) -> float:
         return (self.cost_bps + self.stamp_duty_bps) / 1e4
 
+    @property
+    def limits_trading(self) -> bool:
+        """Whether the best portfolio depends on what is held."""
+        return bool(
+            self.max_turnover is not None or self.max_volume_share or self.cost_penalty * self.trade_cost
+        )
+
     @model_validator(mode="after")
     def _complete_objective(self) -> Self:
         for objective, key in (("mean_variance", "risk_aversion"), ("target_return", "target_return")):
@@ -129,7 +138,10 @@ class GuardSettings(Settings):
 class Strategy(Settings):
     name: Name
     market: MarketName | None = None
+    simulated: bool = Field(default=False, description="Label the results as made from simulated prices")
     data: DataSettings = DataSettings()
+    download: DownloadSettings = DownloadSettings()
+    validation: ValidationSettings = ValidationSettings()
     estimation: EstimationSettings = EstimationSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     portfolio: PortfolioSettings = PortfolioSettings()

@@ -15,6 +15,7 @@ READY_STRATEGIES = {
     name: Path(__file__).parents[1] / "deployments" / f"{name}.toml" for name in ("sp500", "hsi")
 }
 
+Overrides = dict[str, Any]
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 _PLAIN_RULES = {
@@ -23,20 +24,32 @@ _PLAIN_RULES = {
 }
 
 
-def load_strategy(source: str | Path | Strategy) -> Strategy:
-    """The strategy in a TOML file, or the ready one named `sp500` or `hsi`."""
-    if isinstance(source, Strategy):
-        return source
-    path = READY_STRATEGIES.get(str(source), Path(source).expanduser())
+def load_strategy(source: str | Path | None, overrides: Overrides | None = None) -> Strategy:
+    """The strategy in a TOML file, or the ready one named `sp500` or `hsi`, or with None the defaults.
+
+    `overrides` replace settings by their dotted names, such as "estimation.window".
+    """
+    path = None if source is None else READY_STRATEGIES.get(str(source), Path(source).expanduser())
+    values = {} if path is None else {"name": name_after(path), **_read_toml(path)}
+    for name, value in (overrides or {}).items():
+        table, _, key = name.rpartition(".")
+        target = values.setdefault(table, {}) if table else values
+        if isinstance(target, dict):
+            target[key] = value
+    if path is None:
+        return parse_settings(Strategy, values)
+    return parse_settings(Strategy, values, path.parent, origin=path.name)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the strategy {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{path.name} is not a TOML strategy in UTF-8. For prices, use --prices.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path.name} is not valid TOML: {error}.") from None
-    return parse_settings(Strategy, {"name": name_after(path), **values}, path.parent, origin=path.name)
 
 
 def name_after(path: Path) -> str:

@@ -13,13 +13,13 @@ _DELISTED_SHARE = 0.08
 
 _DEMO_STRATEGY = """\
 name = "demo"
+simulated = true
 
 [data]
 prices = "prices.parquet"
 sectors = "sectors.csv"
 membership = "members.csv"
 risk_free = "rates.csv"
-simulated = true
 
 [estimation]
 window = 504
@@ -50,7 +50,9 @@ class SimulatedMarket:
         self.rates_percent.to_csv(folder / "rates.csv")
 
 
-def simulate_market(stocks: int = 60, days: int = 2016, seed: int = 0, ragged: bool = True) -> SimulatedMarket:
+def simulate_market(
+    stocks: int = 60, days: int = 2016, seed: int = 0, ragged: bool = True
+) -> SimulatedMarket:
     """Weekday prices with a market, sectors, fat tails and volatility clustering.
 
     With `ragged`, some stocks list late and some delist.

@@ -1,0 +1,125 @@
+"""The unit of parallel work: one method on some consecutive windows. A job carries all its data."""
+
+import threading
+import time
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from ..core.errors import CovpoolError
+from ..core.strategy import Mandate
+from ..estimators.completion import complete_window
+from .assets import Assets
+from .decision import Decision, decide
+from .methods import Estimate, Method
+from .objectives import NEED_MEANS
+from .plan import Plan
+from .universe import Window
+
+
+class _Item(NamedTuple):
+    day: str
+    window: Window
+    earlier: list[Window]
+    assets: Assets
+    optimise: bool
+
+
+class JobResult(NamedTuple):
+    outputs: list[Decision | Estimate]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Job:
+    method: Method
+    mandate: Mandate
+    items: list[_Item]
+    excess: np.ndarray
+    first_row: int
+    dates: pd.Index
+    tickers: pd.Index
+    periods_per_year: float
+
+    @classmethod
+    def build(cls, plan: Plan, method: Method, rows: Sequence[int], optimise: Sequence[bool]) -> Self:
+        """Windows whose portfolio cannot depend on the holdings are optimised in the job. Others give an estimate."""
+        panel, items = plan.panel, []
+        for row, solve in zip(rows, optimise, strict=True):
+            window = plan.window(method, row)
+            items.append(
+                _Item(panel.day(row), window, plan.earlier_windows(method, row), plan.assets(window), solve)
+            )
+        span = slice([*items[0].earlier, items[0].window][0].start, rows[-1] + 1)
+        data = panel.excess[span], span.start, panel.dates[span], pd.Index(panel.tickers, dtype=object)
+        return cls(method, plan.mandate, items, *data, panel.periods_per_year)
+
+    @property
+    def title(self) -> str:
+        days = dict.fromkeys([self.items[0].day, self.items[-1].day])
+        return f"{self.method.label} {' to '.join(days)}"
+
+    def run(self) -> JobResult:
+        began, outputs = time.perf_counter(), []
+        statistics: dict[int, float] = {}
+        means = self.mandate.means if self.mandate.objective in NEED_MEANS else None
+        with one_blas_thread():
+            for day, window, earlier, assets, optimise in self.items:
+                with naming(self.method, day):
+                    for each in earlier:
+                        if each.row not in statistics:
+                            statistics[each.row] = self.method.estimator.window_statistic(
+                                self._complete(each)
+                            )
+                    past = [statistics[each.row] for each in earlier]
+                    returns = self._complete(window)
+                    estimate = self.method.estimate(
+                        returns, assets.sectors, past, self.periods_per_year, means
+                    )
+                    outputs.append(decide(estimate, self.mandate, assets) if optimise else estimate)
+        return JobResult(outputs, time.perf_counter() - began)
+
+    def _complete(self, window: Window) -> pd.DataFrame:
+        dates = self.dates[window.start - self.first_row : window.row + 1 - self.first_row]
+        returns = complete_window(window.returns(self.excess, self.first_row))
+        return pd.DataFrame(returns, dates, self.tickers[window.columns], copy=False)
+
+
+@contextmanager
+def naming(method: Method, day: str) -> Generator[None]:
+    """Add the method and the date to an error's message."""
+    try:
+        yield
+    except CovpoolError as error:
+        raise type(error)(f"{method.label} on {day}: {error}") from error
+
+
+class _BlasLimit:
+    """BLAS's thread count belongs to the process, so the first job to start sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._restore = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Generator[None]:
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(_controller().limit(limits=1))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+
+
+_controller = cache(ThreadpoolController)
+one_blas_thread = _BlasLimit()
