@@ -1,8 +1,9 @@
 """Where a flow's tasks run: on a bounded pool of threads, or on Dask."""
 
+import asyncio
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
-from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+from prefect.settings import PREFECT_API_URL
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from ..core.errors import CovpoolError
@@ -82,7 +83,7 @@ def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
             ) from None
         _check_workers(client, address)
         yield Pool(runner, workers or sum(client.nthreads().values()))
-        client.run(flush_records, on_error="ignore")
+        client.run(_off_loop, flush_records, on_error="ignore")
 
 
 def _check_workers(client: Any, address: str) -> None:
@@ -94,13 +95,13 @@ def _check_workers(client: Any, address: str) -> None:
     ours = version("covpool")
     if any(theirs != ours for theirs in client.run(version, "covpool", on_error="return").values()):
         raise CovpoolError(f"Install covpool {ours} on every worker of the Dask scheduler at {address}.")
-    if not all(client.run(_reaches, PREFECT_API_URL.value()).values()):
+    if not all(client.run(_off_loop, api_answers, PREFECT_API_URL.value()).values()):
         raise CovpoolError(
             f"The workers of {address} cannot reach the Prefect server. "
             "Set PREFECT_API_URL to a server that they can reach."
         )
 
 
-def _reaches(api_url: str) -> bool:
-    with temporary_settings({PREFECT_API_URL: api_url, PREFECT_CLIENT_MAX_RETRIES: 0}):
-        return api_answers()
+async def _off_loop(function: Callable[..., ResultT], *arguments: Any) -> ResultT:
+    """Dask calls functions on a worker's event loop, where Prefect would turn asynchronous."""
+    return await asyncio.to_thread(function, *arguments)

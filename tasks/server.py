@@ -78,6 +78,7 @@ class Session:
     _cleanup: ExitStack
     api_url: str | None = None
     server: ServerProcess | None = None
+    address_file: Path | None = None
     _ready: bool = False
 
     def wait(self) -> str:
@@ -85,12 +86,17 @@ class Session:
         if self.api_url is None:
             assert self.server
             self.api_url = self.server.wait()
+            if self.address_file:
+                self.address_file.write_text(self.api_url)
         if not self._ready:
-            self._cleanup.enter_context(_environment(_client_variables(self.api_url)))
-            if self.server is None:
-                _check_reachable(self.api_url)
-            else:
-                self._cleanup.enter_context(_environment(_OWN_SERVER_CLIENT))
+            variables = _client_variables(self.api_url) | (_OWN_SERVER_CLIENT if self.server else {})
+            self._cleanup.enter_context(_environment(variables))
+            if self.server is None and not api_answers(self.api_url):
+                place = urlsplit(self.api_url).netloc.rpartition("@")[2] or self.api_url
+                raise CovpoolError(
+                    f"The Prefect server at {place} does not answer. Start it, or remove PREFECT_API_URL "
+                    "from your environment and Prefect profile so that covpool uses its own."
+                )
             self._cleanup.callback(flush_records)
             self._ready = True
         return self.api_url
@@ -103,16 +109,16 @@ def prefect_session(serve_on: int | None = None) -> Iterator[Session]:
     Returns at once: a new server starts in the background until `wait` is called. `serve_on` is the port
     for a lasting server, with its UI and scheduler, which other commands then find.
     """
+    # Errors reach the user through the command, and logs reach the UI through a handler of their own.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with ExitStack() as cleanup:
         session = Session(cleanup, _configured_api_url())
-        # Warnings and errors reach the user through the command, and the UI through Prefect's own handler.
-        quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
-        cleanup.enter_context(_environment({name: os.environ.get(name, quiet[name]) for name in quiet}))
         if session.api_url is None:
             home = prefect_home()
             try:
                 home.mkdir(mode=0o700, parents=True, exist_ok=True)
-                cleanup.enter_context(_environment({"PREFECT_HOME": str(home), "PREFECT_PROFILE": None}))
+                os.environ["PREFECT_HOME"] = str(home)
+                os.environ.pop("PREFECT_PROFILE", None)  # It names no server, and may name a database.
                 _join_or_start(session, home, serve_on, cleanup)
             except OSError as error:
                 raise CovpoolError(
@@ -143,7 +149,7 @@ def _join_or_start(session: Session, home: Path, port: int | None, cleanup: Exit
         session.server = ServerProcess(home, port)
         cleanup.callback(session.server.stop)
     if port is not None:
-        address.write_text(session.wait())
+        session.address_file = address
         cleanup.callback(address.unlink, missing_ok=True)
 
 
@@ -156,22 +162,16 @@ def flush_records() -> None:
         worker.drain_all(timeout=FLUSH_SECONDS, at_exit=False)
 
 
-def api_answers() -> bool:
-    """Whether the server in Prefect's current settings can be reached from this process."""
+def api_answers(api_url: str) -> bool:
+    """Whether this process can reach a Prefect server."""
     from prefect import get_client
+    from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-    with get_client(sync_client=True) as client:
+    with (
+        temporary_settings({PREFECT_API_URL: api_url, PREFECT_CLIENT_MAX_RETRIES: 0}),
+        get_client(sync_client=True) as client,
+    ):
         return client.api_healthcheck() is None
-
-
-def _check_reachable(api_url: str) -> None:
-    with _environment({"PREFECT_CLIENT_MAX_RETRIES": "0"}):
-        if not api_answers():
-            place = urlsplit(api_url).netloc.rpartition("@")[2] or api_url
-            raise CovpoolError(
-                f"The Prefect server at {place} does not answer. Start it, or remove PREFECT_API_URL from "
-                "your environment and Prefect profile so that covpool uses its own."
-            )
 
 
 def _configured_api_url() -> str | None:
@@ -197,8 +197,8 @@ def _client_variables(api_url: str) -> dict[str, str]:
 
 
 @contextmanager
-def _environment(variables: Mapping[str, str | None]) -> Iterator[None]:
-    """Set variables, or remove those that are None, for Prefect in this process and in its children."""
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set variables for Prefect in this process and in its children."""
 
     def apply(values: Mapping[str, str | None]) -> None:
         for name, value in values.items():
