@@ -3,7 +3,7 @@
 These are Ledoit and Wolf's tests (2008, 2011): the delta method on (r1, r2, r1^2, r2^2) with a HAC
 covariance. The gradient is applied before the HAC step, which gives the same standard error from one
 series per method. The HAC estimate is the equal-weighted cosine one of Lazarus, Lewis, Stock and Watson
-(2018), in place of the papers' kernel, because it holds its size better when volatility clusters.
+(2018), in place of Ledoit and Wolf's kernel: it is never negative, and its t distribution suits short runs.
 """
 
 import math
@@ -60,7 +60,8 @@ def compare_methods(returns: pd.DataFrame, excess: pd.DataFrame, periods_per_yea
 def _differences(estimates: np.ndarray, influence: np.ndarray) -> list[tuple]:
     """For each ordered pair of columns: both indices, (difference, low, high), p and Holm's p."""
     periods, count = influence.shape
-    freedom = int(0.4 * periods ** (2 / 3))
+    # Far fewer terms than the paper's 0.4 T^(2/3), since a gap between two variances can last for months.
+    freedom = int(np.cbrt(periods))
     # Term 0 is the mean, so the influence series need no centring.
     cosines = np.asarray(dct(influence, axis=0, norm="ortho"))[1 : freedom + 1]
     critical = stdtrit(freedom, 1 - SIGNIFICANCE / 2)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -112,19 +113,17 @@ def _stock_risk(live: LivePortfolio, contributions: pd.DataFrame) -> pd.DataFram
 
 
 def _sector_risk(live: LivePortfolio, stocks: pd.DataFrame) -> pd.DataFrame:
-    sectors = (
-        stocks.assign(names=1).groupby("sector")[["names", "weight", "contribution", "risk_share"]].sum()
-    )
-    for name, weights in (("starting", live.starting_weights), ("benchmark", live.benchmark_weights)):
-        if weights is not None:
-            weights = weights.loc[weights != 0]
-            totals = weights.groupby(live.sectors_of(weights.index)).sum().rename(f"{name}_weight")
-            sectors = pd.concat([sectors, totals], axis=1).fillna(0)
-    sectors = sectors.reindex(
-        columns=["names", "weight", "starting_weight", "benchmark_weight", "contribution", "risk_share"]
-    )
-    sectors = sectors.astype({"names": int}).rename_axis("sector").reset_index()
-    return sectors.sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
+    def by_sector(weights: pd.Series) -> Any:
+        weights = weights.loc[weights != 0]
+        return weights.groupby(live.sectors_of(weights.index)).sum()
+
+    sums = {name: stocks.groupby("sector")[name].sum() for name in ("weight", "contribution", "risk_share")}
+    others = {"starting_weight": live.starting_weights, "benchmark_weight": live.benchmark_weights}
+    known = {name: by_sector(weights) for name, weights in others.items() if weights is not None}
+    sectors = pd.DataFrame({"names": stocks["sector"].value_counts(), **sums, **known}).fillna(0)
+    sectors = sectors.reindex(columns=["names", *sums, *others]).astype({"names": int})
+    sectors = sectors.rename_axis("sector").reset_index()
+    return sectors.sort_values(["contribution", "sector"], ascending=[False, True], ignore_index=True)
 
 
 def _changes(live: LivePortfolio) -> pd.DataFrame:
@@ -196,13 +195,13 @@ def _benchmark_risk(live: LivePortfolio, replayed: pd.DataFrame) -> pd.DataFrame
 
 def _against_benchmark_weights(weights: pd.Series, benchmark: pd.Series, covariance: pd.DataFrame) -> dict:
     matrix, portfolio = covariance.to_numpy(), _on(weights, covariance.index)
-    # Members that the model lacks are represented by the rest, where leaving them out would count them as cash.
+    # Members that the model lacks are represented by the rest, or they would count as cash.
     index = _on(benchmark, covariance.index)
     index = index * ratio(benchmark.to_numpy().sum(), index.sum())
     active = portfolio - index
     return {
         "basis": "model",
-        "beta": ratio(portfolio @ matrix @ index, index @ matrix @ index),
+        "beta": ratio(float(portfolio @ matrix @ index), float(index @ matrix @ index)),
         "tracking_error": np.sqrt(np.maximum(active @ matrix @ active, 0)) if index.any() else math.nan,
         "active_share": _distance(weights, benchmark),
         "covered": _covered(benchmark, covariance),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from .performance import drawdown, trailing_periods, trailing_rms
+from .performance import trailing_periods, trailing_rms
 
 LEAST_COVERAGE = 0.5
 """A period is replayed only if stocks with a return of their own make up this much of the gross weight."""
@@ -38,7 +38,6 @@ def replay(
         "benchmark": index.to_numpy(dtype=float),
         "covered": covered.to_numpy(),
         "realised_vol": volatility,
-        "drawdown": drawdown(returns),
     }
     return {"replay": pd.DataFrame(path), "worst_periods": pd.concat(worst, ignore_index=True)}
 

@@ -70,7 +70,7 @@ def line_chart(
     log: bool = False,
     span: tuple[float, ...] = (0.0,),
 ) -> LineChart | None:
-    """Labelled series by date, on an axis that includes the values in `span`. None if nothing can be drawn."""
+    """Labelled series by date, on an axis that includes the values in `span`. None if all are empty."""
     series = [(label, pen, values.loc[np.isfinite(values)]) for label, pen, values in series]
     series = [(label, pen, values) for label, pen, values in series if len(values)]
     if not series:
@@ -95,6 +95,7 @@ def line_chart(
 
     days, date_labels = _date_ticks(first, last, most=max(width // 80, 2))
     labels = [f"{100 * level:zg}%" if percent else f"{level:z,g}" for level in levels]
+    labels = [label.replace("-", "\N{MINUS SIGN}") for label in labels]
     return LineChart(
         width,
         height,

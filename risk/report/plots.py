@@ -36,11 +36,13 @@ class Plots:
         return {method: paths.loc[paths["method"] == method] for method in self.pens}
 
     def growth(self) -> LineChart | None:
-        series = [(method, self.pens[method], path["value"]) for method, path in self._paths.items()]
+        series = [(method, self.pens[method], path.loc[:, "value"]) for method, path in self._paths.items()]
         return line_chart(series, (WIDE[0], 300), percent=False, log=True, span=(1.0,))
 
     def drawdown(self) -> LineChart | None:
-        series = [(method, self.pens[method], -path["drawdown"]) for method, path in self._paths.items()]
+        series = [
+            (method, self.pens[method], -path.loc[:, "drawdown"]) for method, path in self._paths.items()
+        ]
         return line_chart(series, (WIDE[0], 220))
 
     def forecast(self, method: str, size: tuple[int, int] = WIDE) -> LineChart | None:
@@ -48,7 +50,9 @@ class Plots:
         pens = {"model_vol": Pen(_GREY), "realised_vol": Pen(_ORANGE), "forecast_vol": Pen(_BLUE, 1.6)}
         labels = ("Model, before calibration", "Realised", "Forecast")
         path = self._paths[method]
-        series = [(label, pen, path[name]) for label, (name, pen) in zip(labels, pens.items(), strict=True)]
+        series = [
+            (label, pen, path.loc[:, name]) for label, (name, pen) in zip(labels, pens.items(), strict=True)
+        ]
         top = (
             np.nan_to_num(self.tables["paths"][list(pens)].to_numpy()).max(initial=0) if size == THIRD else 0
         )
@@ -70,7 +74,10 @@ class Plots:
 
     def coverage(self) -> LineChart | None:
         table = self.tables["coverage"].set_index("date").astype(float)
-        series = [("Members", Pen(_GREY), table["members"]), ("With a price", Pen(_BLUE), table["priced"])]
+        series = [
+            ("Members", Pen(_GREY), table.loc[:, "members"]),
+            ("With a price", Pen(_BLUE), table.loc[:, "priced"]),
+        ]
         return line_chart(series, (WIDE[0], 170), percent=False)
 
     def replay(self, size: tuple[int, int] = WIDE) -> LineChart | None:
@@ -87,9 +94,14 @@ class Plots:
         return line_chart(series, size)
 
     def weight_and_risk(self, table: pd.DataFrame, label: str) -> BarChart | None:
-        series = [("Weight", Pen(_GREY), table["weight"]), ("Share of risk", Pen(_BLUE), table["risk_share"])]
-        return bar_chart(table[label], series)
+        series = [
+            ("Weight", Pen(_GREY), table.loc[:, "weight"]),
+            ("Share of risk", Pen(_BLUE), table.loc[:, "risk_share"]),
+        ]
+        return bar_chart(table.loc[:, label], series)
 
     def method_views(self) -> BarChart | None:
         views = self.tables["method_views"]
-        return bar_chart(views["method"], [("Model volatility", Pen(_BLUE), views["model_vol"])])
+        return bar_chart(
+            views.loc[:, "method"], [("Model volatility", Pen(_BLUE), views.loc[:, "model_vol"])]
+        )
