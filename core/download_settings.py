@@ -14,7 +14,9 @@ class DownloadSettings(Settings):
     concurrency: int = Field(default=4, ge=1, le=32, description="Requests in flight at once")
     timeout_seconds: float = Field(default=30.0, gt=0, le=600, description="For one request")
     retries: int = Field(default=4, ge=0, le=10, description="After a rate limit, server error or time-out")
-    backoff_seconds: float = Field(default=2.0, ge=0, le=600, description="The first wait, which then doubles")
+    backoff_seconds: float = Field(
+        default=2.0, ge=0, le=600, description="The first wait, which then doubles"
+    )
     snapshot: str | None = Field(
         default=None,
         pattern=r"^\d{4}-\d\d-\d\d-[0-9a-f]{12}$",

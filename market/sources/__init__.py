@@ -1,1 +1,1 @@
-"""Downloads from public sources."""
+"""Clients for the public sources of prices, index members and interest rates."""
