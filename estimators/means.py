@@ -15,7 +15,9 @@ from ..core.errors import EstimationError, InputError
 _LANCZOS_DIMENSION = 100
 
 
-def james_stein(estimate: ArrayLike, covariance: ArrayLike, origin: ArrayLike = 0.0) -> np.ndarray:
+def james_stein(
+    estimate: ArrayLike, covariance: ArrayLike, origin: ArrayLike = 0.0, *, classic: bool = False
+) -> np.ndarray:
     """Shrink a noisy estimate y toward an origin o (equation 4-4).
 
     With W the covariance of y and the effective dimension pe = tr(W) / (largest eigenvalue of W)::
@@ -31,7 +33,9 @@ def james_stein(estimate: ArrayLike, covariance: ArrayLike, origin: ArrayLike = 
         Leading axes hold independent problems.
     covariance : array of shape (..., p, p)
         The covariance of the estimate itself. For the mean of N rows that is C / N.
-    origin : scalar, or array that broadcasts to the estimate
+    origin : scalar, or array of shape (p,) or (..., p)
+    classic : bool
+        Use equation 4-3: c = p - 2, and the factor may be negative, which overshoots the origin.
 
     Examples
     --------
@@ -48,16 +52,14 @@ def james_stein(estimate: ArrayLike, covariance: ArrayLike, origin: ArrayLike = 
     if not all(np.isfinite(part).all() for part in (estimate, covariance, origin)):
         raise InputError("James-Stein shrinkage got NaN or infinite values: complete the data first")
 
-    if estimate.shape[-1] <= 2 or _one_factor_dominates(covariance):
-        return estimate.copy()
-    effective_dimension = np.trace(covariance, axis1=-2, axis2=-1) / _largest_eigenvalue(covariance)
-    strength = np.clip(2 * (effective_dimension - 2), 0, estimate.shape[-1] - 2)
+    strength = np.asarray(max(estimate.shape[-1] - 2, 0)) if classic else _strength(covariance)
     if not strength.any():
         return estimate.copy()
-
     offset = estimate - origin
     distance = _squared_mahalanobis(offset, covariance)
-    shrinkage = np.divide(strength, distance, out=np.ones_like(distance), where=distance > strength)
+    shrinkage = np.divide(
+        strength, distance, out=np.ones_like(distance), where=distance > (0 if classic else strength)
+    )
     return origin + (1 - shrinkage)[..., None] * offset
 
 
@@ -70,6 +72,15 @@ def james_stein_mean(returns: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     if returns.ndim != 2 or not len(returns):
         raise InputError(f"returns must be a table with at least one row, not of shape {returns.shape}")
     return james_stein(returns.mean(axis=0), np.asarray(covariance) / len(returns))
+
+
+def _strength(covariance: np.ndarray) -> np.ndarray:
+    """The c of equation 4-4."""
+    size = covariance.shape[-1]
+    if size <= 2 or _one_factor_dominates(covariance):
+        return np.zeros(())
+    effective_dimension = np.trace(covariance, axis1=-2, axis2=-1) / _largest_eigenvalue(covariance)
+    return np.clip(2 * (effective_dimension - 2), 0, size - 2)
 
 
 def _one_factor_dominates(covariance: np.ndarray) -> bool:

@@ -43,6 +43,12 @@ def test_an_estimate_near_the_origin_lands_on_it(offset):
     assert james_stein(np.full(5, 3 + offset), np.eye(5), 3.0).tolist() == [3.0] * 5
 
 
+def test_the_classic_form_ignores_the_effective_dimension_and_can_overshoot():
+    covariance = np.diag([100.0, 1, 1, 1])
+    assert james_stein([0, 2, 0, 0], covariance, classic=True).tolist() == [0, 1, 0, 0]
+    assert james_stein([0, 1, 0, 0], covariance, classic=True).tolist() == [0, -1, 0, 0]
+
+
 def test_a_strong_market_factor_leaves_the_sample_mean():
     returns = np.random.default_rng(0).normal(size=(30, 10))
     np.testing.assert_array_equal(james_stein_mean(returns, 0.8 + 0.2 * np.eye(10)), returns.mean(axis=0))
