@@ -7,17 +7,23 @@ from typing import Any, cast
 from sklearn.base import clone
 
 from ..core.errors import InputError, suggest
+from .adaptive import Adaptive
 from .base import CovarianceEstimator
 from .ell import Ell1, Ell2
 from .hbcme import HBCME, FactorHBCME
-from .mt_linpool import MultiTargetPooling
 from .ledoit_wolf import LedoitWolf, LedoitWolfConstantCorrelation, LedoitWolfMarket
+from .mt_linpool import MultiTargetPooling
 from .nonlinear import QIS, LedoitWolfAnalytical
 from .options import check_options
+from .period_linpool import PeriodPooling
 from .rcme import RCME
 from .sample import SampleCovariance
+from .sector_linpool import SectorPooling
 
 METHODS: dict[str, Callable[..., CovarianceEstimator]] = {
+    "adaptive": Adaptive,
+    "sector_linpool": SectorPooling,
+    "period_linpool": PeriodPooling,
     "mt_linpool": MultiTargetPooling,
     "mt_linpool_convex": partial(MultiTargetPooling, constraint="convex"),
     "hbcme": FactorHBCME,
