@@ -18,7 +18,6 @@ from ..core.errors import InputError, SourceError
 from ..market.calendars import MARKETS, last_closed_session, sessions
 from ..market.data import RawMarket
 from ..market.files import read_market_files, read_membership
-from ..market.files.membership import ALWAYS
 from ..market.sources.coverage import MEMBERS, RATES, SECTORS, Coverage
 from ..market.sources.members import INDEX_SYMBOLS, extend_spells, fetch_sp500_sectors, symbol_on
 from ..market.sources.network import RequestError, Web
@@ -108,9 +107,9 @@ class _Needs:
             symbols = {ticker}
             if self.listed is not None:
                 # A reused ticker may mean one company when the spell starts, and another when it ends.
-                days = [left_on - timedelta(days=1), *([] if start == ALWAYS else [start.date()])]
+                days = (max(start.date(), self.settings.start), left_on - timedelta(days=1))
                 symbols = {
-                    symbol_on(aliases.get(ticker_key(ticker), ticker), day, self.market) for day in days
+                    symbol_on(aliases.get(ticker_key(ticker)) or ticker, day, self.market) for day in days
                 }
             if left_on > self.settings.start:
                 until |= {symbol: max(left_on, until.get(symbol, left_on)) for symbol in symbols}
@@ -123,7 +122,7 @@ class _Needs:
         return dict(sorted(until.items()))
 
     def without_sector(
-        self, tickers: dict[str, date], coverage: dict[str, Coverage], known: dict
+        self, tickers: dict[str, date], coverage: dict[str, Coverage], known: dict[str, str]
     ) -> list[str]:
         return [
             name
@@ -210,9 +209,8 @@ class _Download:
     def _update_rates(self, web: Web) -> None:
         if not self._is_due(RATES):
             return
-        table, start = self._snapshot.read("rates"), self._needs.settings.start
-        stored = pd.Series(dtype=float) if table is None else table.set_index("date")["annual_rate"]
-        since = start if self._parts[RATES].start > start else stored.index.date.max()
+        stored, start = self._snapshot.rates(), self._needs.settings.start
+        since = start if self._parts[RATES].start > start else pd.DatetimeIndex(stored.index).date.max()
         with self._fetching(RATES, start):
             rates = fetch_rates(web, self._needs.market, since - _RATE_OVERLAP, self._through)
             self._added["rates"] = rates.loc[rates != stored.reindex(rates.index)].reset_index(

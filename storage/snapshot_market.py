@@ -56,7 +56,6 @@ def read_market(snapshot: Snapshot, market: MarketName, wanted: Mapping[str, dat
 
     prices, closes, volumes = _panels(rows, ["price", "close", "volume"])
     events = rows.loc[(rows["dividend"] > 0) | (rows["split"] > 0), ["date", "ticker", "dividend", "split"]]
-    rates = snapshot.read("rates") if RATES in coverage else None
     spells = snapshot.read("membership") if MEMBERS in coverage else None
     known = snapshot.sectors() if SECTORS in coverage else {}
     sectors = {
@@ -71,7 +70,7 @@ def read_market(snapshot: Snapshot, market: MarketName, wanted: Mapping[str, dat
         events=events.astype({"ticker": str}).sort_values(["date", "ticker"], ignore_index=True),
         membership=spells,
         sectors=pd.Series(sectors, name="sector").rename_axis("ticker") if sectors else None,
-        annual_rates=None if rates is None else rates.set_index("date")["annual_rate"],
+        annual_rates=snapshot.rates() if RATES in coverage else None,
         benchmark=levels.rename(index_symbol) if index_symbol in coverage and len(levels) else None,
         issues=_issues(coverage, strangers, wanted, prices, snapshot.through),
         notes=(note,) if failed else (),

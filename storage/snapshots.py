@@ -54,6 +54,12 @@ class Snapshot:
         table = self.read("sectors")
         return {} if table is None else dict(table.to_numpy().tolist())
 
+    def rates(self) -> pd.Series:
+        table = self.read("rates")
+        if table is None:
+            return pd.Series(dtype=float)
+        return pd.Series(table["annual_rate"].to_numpy(), pd.DatetimeIndex(table["date"]), name="annual_rate")
+
     def publish(
         self, through: date, added: Mapping[str, pd.DataFrame], replaced: Mapping[str, pa.Table]
     ) -> "Snapshot":

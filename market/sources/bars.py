@@ -82,7 +82,8 @@ def changed_rows(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
 
 
 def _is_priced(values: np.ndarray) -> np.ndarray:
-    return (np.isfinite(values[:, :2]) & (values[:, :2] > 0)).all(axis=1)
+    usable = np.isfinite(values[:, :2]) & (values[:, :2] > 0)
+    return usable[:, 0] & usable[:, 1]
 
 
 def _shared_closes(stored: pd.DataFrame, fresh: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -80,7 +80,7 @@ class Retrier:
         )
         failed = False
         try:
-            return retrying(self._attempt, request)
+            return retrying(lambda: self._attempt(request))
         except RequestError as error:
             failed = not isinstance(error, NotFoundError)
             raise

@@ -44,16 +44,18 @@ def _bill_yields(web: Web, start: date, through: date) -> pd.Series:
 def _hibor(web: Web, start: date, through: date) -> pd.Series:
     """A fixing is public on the morning of its own day, and is already a simple ACT/365 rate."""
 
-    def parse(text: str) -> dict[pd.Timestamp, float]:
+    def parse(text: str) -> dict[date, float]:
         records = json.loads(text)["result"]["records"]
         return {
-            pd.Timestamp(record["end_of_day"]): float("nan" if record["ir_1m"] is None else record["ir_1m"])
+            date.fromisoformat(record["end_of_day"]): float(
+                "nan" if record["ir_1m"] is None else record["ir_1m"]
+            )
             for record in records
         }
 
     # The documentation has given both 100 and 1,000 as the largest page, so a short page is not the last.
-    percent: dict[pd.Timestamp, float] = {}
-    while not percent or min(percent) > pd.Timestamp(start):
+    percent: dict[date, float] = {}
+    while not percent or min(percent) > start:
         page = web.get(f"{_HKMA}&choose=end_of_day&from={start}&to={through}&offset={len(percent)}", parse)
         if page.keys() <= percent.keys():
             break

@@ -1,5 +1,6 @@
 """Daily bars and sectors from Yahoo Finance, through yfinance."""
 
+import math
 import re
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
@@ -83,7 +84,7 @@ class Yahoo:
 
         def request() -> str:
             reply = YfData(session=self._session).get_raw_json(
-                f"{_PROFILE_URL}/{symbol}", {"modules": "assetProfile"}, self._timeout_seconds
+                f"{_PROFILE_URL}/{symbol}", {"modules": "assetProfile"}, math.ceil(self._timeout_seconds)
             )
             return reply["quoteSummary"]["result"][0].get("assetProfile", {}).get("sector") or ""
 

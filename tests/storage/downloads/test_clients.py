@@ -38,8 +38,8 @@ def test_recorded_events_and_the_listing_date_are_read(us):
 def test_dates_are_the_exchanges_own(us):
     bars = recorded(us, "ALL.AX_utc_date_trap", timezone="Australia/Sydney").bars
     stamps = json.loads(real_data("yahoo_chart/ALL.AX_utc_date_trap.json").read_text())
-    assert pd.to_datetime(stamps["chart"]["result"][0]["timestamp"], unit="s").dayofweek.max() == 6
-    assert bars.index.dayofweek.max() == 4
+    assert pd.to_datetime(stamps["chart"]["result"][0]["timestamp"], unit="s").day_of_week.max() == 6
+    assert bars.index.day_of_week.max() == 4
 
 
 def test_a_recorded_empty_range_has_no_bars(us):

@@ -134,8 +134,8 @@ def test_an_outage_ends_the_run_early_and_the_next_run_resumes(tmp_path, status)
     with downloading(tmp_path, generated_world("sp500", stocks=60, today=FIRST_DAY)) as us:
         us.server.fail("/chart/", status, after=20)
         with pytest.raises(SourceError, match=rf"41 of 61 tickers .*{status}.* resume"):
-            us.update()
-        assert len(set(us.server.charts())) < 20 + 12 + 4
+            us.update(concurrency=1)
+        assert len(set(us.server.charts())) == 20 + 12
         assert not (us.store / "market/sp500/latest.json").exists()
         us.server.faults.clear()
         assert us.update().prices.notna().all().all()
