@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -27,7 +28,7 @@ class Rename:
 
 def ticker_key(ticker: str) -> str:
     """What all spellings of a ticker share: BRK-B for brk.b and BRK_B, 700 for 0700.HK."""
-    text = ticker.strip().upper()
+    text = unicodedata.normalize("NFKC", ticker).strip().rstrip(".").upper()
     if code := _HONG_KONG_CODE.fullmatch(text):
         return code[1]
     return re.sub(r"[._/ ]", "-", _US_VENDOR_MARKS.sub("", text))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from .table import BLANKS, Table, pc
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_NO_DATE = {*BLANKS.to_pylist(), "present", "current", "today", "now"}
+_NO_DATE = {*BLANKS, "present", "current", "today", "now"}
 _ISO_MIDNIGHT = r"^[12]\d{3}-\d\d-\d\d(?:[ T]00:00:00(?:\.0+)?(?:Z|[-+][\d:]+)?)?$"
 _TIME = re.compile(r"[ ,t]+(\d\d?):(\d\d)(?::[\d.]+)? ?([ap]m)? ?(z|utc|gmt|[-+][\d:]+|[a-z]{3,4})?$")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
@@ -25,18 +25,18 @@ Readings = dict[str, date]
 
 def read_dates(table: Table, column: int, *, blanks: bool = False, beside: int | None = None) -> np.ndarray:
     """A column as days. With `blanks`, an empty cell is NaT. The column `beside` has the same date order."""
-    text = table.text(column)
-    if pc.all(pc.match_substring_regex(text, _ISO_MIDNIGHT)).as_py():
+    cells, codes = table.distinct(column)
+    if pc.all(pc.match_substring_regex(cells, _ISO_MIDNIGHT)).as_py():
         with suppress(pa.ArrowInvalid):
-            return pc.utf8_slice_codeunits(text, 0, 10).cast(pa.date32()).to_numpy()
+            return np.asarray(pc.utf8_slice_codeunits(cells, 0, 10).cast(pa.date32()))[codes]
 
-    texts, codes = table.distinct(column)
+    texts = cells.to_pylist()
     stamps = [_parse(text) for text in texts]
     blank = np.array([blanks and text.lower() in _NO_DATE for text in texts], bool)
     unreadable = np.array([not readings for readings, _ in stamps], bool) & ~blank
     table.refuse(unreadable[codes], column, "is not a date. Write it like 2024-01-31.")
 
-    others = [_parse(text)[0] for text in table.distinct(beside)[0]] if beside is not None else []
+    others = [_parse(text)[0] for text in table.distinct(beside)[0].to_pylist()] if beside is not None else []
     order = _choose_order(table, column, [readings for readings, _ in stamps], others, codes)
     days = [readings.get(order) for readings, _ in stamps]
     days = _to_local(days, [utc_time for _, utc_time in stamps], table.settings.timezone)
@@ -78,10 +78,11 @@ def _to_local(days: list[date | None], utc_times: list[timedelta], timezone: str
     if timezone:
         moved = {i: stamp.astimezone(ZoneInfo(timezone)).date() for i, stamp in stamps.items()}
     else:
-        late = {i: stamp.date() for i, stamp in stamps.items() if stamp.hour >= 11}
-        weekdays = {day.isoweekday() for day in late.values()}
-        is_early = 7 in weekdays and 5 not in weekdays
-        moved = {i: day + timedelta(days=1) for i, day in late.items() if is_early}
+        moved = {i: stamp.date() + timedelta(days=stamp.hour >= 11) for i, stamp in stamps.items()}
+    # The weekends show which is right. Local times are often labelled as UTC, and those must stay.
+    before, after = (sum(day.weekday() >= 5 for day in dated.values()) for dated in (stamps, moved))
+    if after > before or (not timezone and 10 * after >= before):
+        return days
     return [moved.get(i, day) for i, day in enumerate(days)]
 
 
@@ -111,7 +112,7 @@ def _parse(text: str) -> tuple[Readings, timedelta]:
     orders = {"mdy": (third, first, second), "dmy": (third, second, first), "ymd": (first, second, third)}
     if not second.isdigit() and len(first) <= 2:
         del orders["ymd"]
-    readings = {order: day for order, fields in orders.items() if (day := _day(*fields))}
+    readings: Readings = {order: day for order, fields in orders.items() if (day := _day(*fields))}
     if readings and (len(first) == 4 or not "".join(parts).isdigit()):
         # A leading year or a month's name leaves no doubt, so such dates mix with those of any order.
         readings = dict.fromkeys(("mdy", "dmy", "ymd"), next(iter(readings.values())))

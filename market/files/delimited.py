@@ -43,7 +43,8 @@ def read_delimited(name: str, data: bytes, key: Key, settings: DataSettings) -> 
     numbers = np.arange(1, len(cells) + len(ragged) + 1) + skipped
     table_lines = np.delete(numbers, list(ragged))
     ends_abruptly = not data.endswith((b"\n", b"\r"))
-    _refuse_open_quote(name, cells, table_lines, separator)
+    if not data[-100:].rstrip().endswith(b'"'):
+        _refuse_open_quote(name, cells, table_lines)
 
     short = {}
     for position, row in ragged.items():
@@ -109,8 +110,8 @@ def _parse(body: pa.Buffer, separator: str, width: int) -> tuple[pa.Table, dict[
     return cells, ragged
 
 
-def _refuse_open_quote(name: str, cells: pa.Table, lines: np.ndarray, separator: str) -> None:
+def _refuse_open_quote(name: str, cells: pa.Table, lines: np.ndarray) -> None:
     """A quote that opens in the last column and never closes would swallow the rest of the file."""
     last = cells.columns[-1][-1].as_py() if len(cells) else None
-    if last and separator in last.partition("\n")[2] and '"' not in last:
+    if last and "\n" in last.rstrip():
         raise InputError(f"{name}, line {lines[-1]} opens a quote that is never closed.")

@@ -11,7 +11,10 @@ Key = Literal["date", "ticker"]
 """What the rows of a table are about: a time series has a date in each, a list has a ticker."""
 
 HEAD_ROWS = 60
-TOTAL = r"(?i)^(account |grand |portfolio |sub-?)?(totals?|sum|summe|average)( .*|:)?$"
+TOTAL = (
+    r"^(?:(?i:(?:account |grand |portfolio |sub-?)?totals?(?: .*|:)?)|Sum|Summe|Average)$"  # SUM is a ticker.
+)
+PROSE = r"[a-z]{2}.*\s.{2}|^\W+$"
 
 _DATE = re.compile(
     r"\d{1,4}[-/. ]\w{1,9}[-/. ]+\d{1,4}|(19|20)\d\d[-M]?[01]\d|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
@@ -32,28 +35,24 @@ class Header:
 def is_remark(cells: list[str]) -> bool:
     """Whether a row holds no data: it is empty, a comment, a footnote or a total."""
     filled = [cell for cell in cells if cell]
-    if not filled or re.match(r"#(?![A-Z/]+[!?]?$)|sep=|\w[\w ]*: ", filled[0]) or re.match(TOTAL, filled[0]):
+    if not filled or re.match(rf"#(?![A-Z/0]+[!?]?$)|sep=|[A-Z][a-z][\w ]*: |{TOTAL}", filled[0]):
         return True
-    return len(filled) == 1 and re.search(r"[a-z]{2}.*\s", filled[0]) is not None
+    return len(filled) == 1 and re.search(PROSE, filled[0]) is not None
 
 
 def find_header(head: list[list[str]], key: Key, settings: DataSettings) -> Header | None:
     """The header among a file's first rows."""
     rows = {i: row for i, row in enumerate(head) if any(row) and not row[0].startswith(("# ", "sep="))}
-    is_list = all(sum(map(bool, row)) == 1 for row in rows.values())
     named = [
         (i, columns[0])
         for i, row in rows.items()
-        if (columns := positions_of(key, row, settings)) and not any(map(_DATE.match, row))
+        if not any(map(_DATE.match, row)) and (columns := positions_of(key, row, settings))
     ]
-    if key == "ticker":
-        named = [(i, column) for i, column in named if is_list or sum(map(bool, rows[i])) > 1]
-        # A title such as "Name,Growth fund" has fewer known headers than the table.
-        named.sort(key=lambda place: -sum(role_of(cell) is not None for cell in rows[place[0]]))
-        return (
-            Header(rows[named[0][0]], named[0][1], named[0][0] + 1) if named else _unnamed_list(rows, is_list)
-        )
+    return _list_header(rows, named) if key == "ticker" else _series_header(rows, named)
 
+
+def _series_header(rows: dict[int, list[str]], named: list[tuple[int, int]]) -> Header | None:
+    """The first row that names the date, or else the row above the first date."""
     order = list(rows)
     if not named:
         first_date = next((n for n, i in enumerate(order) if _DATE.match(rows[i][0]) and any(rows[i][1:])), 0)
@@ -66,8 +65,18 @@ def find_header(head: list[list[str]], key: Key, settings: DataSettings) -> Head
     return Header(names or (rows[last] if any(rows[last][1:]) else levels[-1]), column, last + 1)
 
 
-def _unnamed_list(rows: dict[int, list[str]], is_list: bool) -> Header | None:
-    """A header with nothing above the tickers, as pandas writes, or bare tickers with no header."""
+def _list_header(rows: dict[int, list[str]], named: list[tuple[int, int]]) -> Header | None:
+    filled = {i: sum(map(bool, row)) for i, row in rows.items()}
+    is_list = sum(count == 1 for count in filled.values()) > len(rows) / 2
+    if is_list:  # Further down, RIC and TIC are tickers.
+        named = [(i, c) for i, c in named if i == min(rows) or not re.fullmatch("[A-Z]{,4}", rows[i][c])]
+    else:
+        named = [(i, c) for i, c in named if filled[i] > 1]
+    if named:
+        # A title such as "Name,Growth fund" has fewer known headers than the table.
+        i, column = max(named, key=lambda place: sum(role_of(cell) is not None for cell in rows[place[0]]))
+        return Header(rows[i], column, i + 1)
+    # pandas writes nothing above its index, and a bare list of tickers has no header at all.
     for i, row in rows.items():
         if not row[0] and any(map(role_of, row)):
             return Header(row, 0, i + 1)

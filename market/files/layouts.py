@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from ...core.errors import InputError
+from ...core.errors import InputError, list_some
 from .names import FIELDS, NAMES, chosen_header, header_key, role_of
-from .table import Table
+from .table import Table, pc
 
 _VALUE_ROLES = {
     "prices": ("price", "adjusted", "close"),
@@ -16,6 +16,7 @@ _VALUE_ROLES = {
 }
 _BESIDE_PRICES = ("close", "volume", "dividend", "split")
 _REAL_TICKERS = ("LOW", "OPEN")
+_TICKER = re.compile(r"[A-Z]{1,5}([._-][A-Z])?|\d+\.HK")
 _FILE_NAME_EXTRAS = re.compile(
     r"(?i)(\.(csv|tsv|txt|xlsx|parquet|pq|gz))+$|\s*\(\d+\)(?=\.)|(_us)?_[dwm](?=\.)"
     r"|[ _-](historical[ _]data|history|prices|daily|data)(?=\.)"
@@ -31,41 +32,61 @@ class Layout:
 
 
 def find_layout(table: Table, kind: str) -> Layout:
-    others = _named_columns(table)
-    roles = _find_roles(table, kind)
-    ticker_column = table.find("ticker")
-    if ticker_column is not None and not roles:
-        rest = [i for i in others if i != ticker_column]
-        if len(rest) == 1 and role_of(table.headers[rest[0]]) not in set(FIELDS) - {"close"}:
-            roles = {"value": rest[0]}
     setting = _VALUE_ROLES[kind][0]
     if kind in ("prices", "returns") and chosen_header(setting, table.settings):
         table.require(setting)
-    if roles:
-        return Layout([(_FILE_NAME_EXTRAS.sub("", table.name), roles)], ticker_column)
+    others = _named_columns(table)
+    roles = _find_roles(table, kind)
+    ticker_column = _find_tickers(table)
+    if ticker_column is not None:
+        rest = [i for i in others if i != ticker_column]
+        if not roles and len(rest) == 1 and role_of(table.headers[rest[0]]) not in set(FIELDS) - {"close"}:
+            roles = {"value": rest[0]}
+        if not roles:
+            raise table.lacks(setting)
+        return Layout([("", roles)], ticker_column)
 
-    fields = [
-        i for i in others if role_of(table.headers[i]) in FIELDS and table.headers[i] not in _REAL_TICKERS
-    ]
-    if ticker_column is not None or len(fields) > len(others) / 2:
-        raise table.lacks(setting, "close" if kind in ("prices", "benchmark") else "")
+    headers = [table.headers[i] for i in others]
+    if roles:
+        tickers = [header for header in headers if _TICKER.fullmatch(header) and not role_of(header)]
+        if len(tickers) > len(headers) / 2 and not chosen_header(setting, table.settings):
+            raise InputError(
+                f"{table.name} has {table.headers[roles['value']]!r} beside {list_some(tickers)}. Remove it if "
+                f"those are tickers, or else name it in data.columns.{setting}."
+            )
+        return Layout([(_FILE_NAME_EXTRAS.sub("", table.name), roles)])
+    if (
+        sum(role_of(header) in FIELDS and header not in _REAL_TICKERS for header in headers)
+        > len(headers) / 2
+    ):
+        raise table.lacks(setting)
     if not others:
-        raise InputError(f"{table.name} has dates but no column of {kind}.")
+        raise InputError(f"{table.name} has dates but no values.")
     for i, header in enumerate(table.headers):
-        if not header and i > table.key_column and table.columns[i].null_count < len(table):
+        if not header and i > table.key_column and table.values(i).null_count < len(table):
             raise InputError(f"{table.name} has values but no ticker in column {i + 1}.")
     return Layout(
         _by_ticker_and_field(table, others, kind) or [(table.headers[i], {"value": i}) for i in others]
     )
 
 
+def _find_tickers(table: Table) -> int | None:
+    """The column of tickers in a long table. In a wide one, RIC and TIC are stocks with prices below."""
+    column = table.find("ticker")
+    if column is None or not _TICKER.fullmatch(table.headers[column]):
+        return column
+    has_prices = pc.any(pc.match_substring_regex(table.text(column), r"^\W*\d+[.,]\d+$")).as_py()
+    return None if has_prices or table.values(column).null_count == len(table) else column
+
+
 def _named_columns(table: Table) -> list[int]:
-    """All but the dates, and the row numbers that pandas and R write before them."""
-    counters = ("", "index", "level0", "no", "row")
+    """All but the dates, remarks, and the row numbers that pandas and R write before them."""
+    counters = ("", "index", "level0", "row")
     return [
         i
         for i, header in enumerate(table.headers)
-        if header and (i > table.key_column or (i < table.key_column and header_key(header) not in counters))
+        if header and i != table.key_column and role_of(header) != "remark"
+        if i > table.key_column or header_key(header) not in counters
     ]
 
 
@@ -86,7 +107,11 @@ def _by_ticker_and_field(table: Table, columns: list[int], kind: str) -> list[tu
         for i, split in splits.items():
             if split and tickers.setdefault(split[0], {}).setdefault(split[1], i) != i:
                 raise InputError(f"{table.name} has the column {table.headers[i]!r} twice. Keep one.")
-        if not all(splits.values()):
+        # A field that is not known, as in "AAPL VWAP", must at least belong to one of the tickers.
+        unknown = (table.headers[i] for i, split in splits.items() if not split)
+        owns = str.endswith if field_first else str.startswith
+        has_values = any(name in fields for fields in tickers.values() for name in wanted)
+        if not has_values or not all(owns(header, tuple(tickers)) for header in unknown):
             continue
         layout = []
         for ticker, fields in tickers.items():

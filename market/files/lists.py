@@ -17,17 +17,14 @@ from .table import Table
 DEFAULTS = DataSettings()
 
 _CASH = re.compile(
-    r"(?i)[$_\[]*(cash\b.*|cash_.*|.*\bcash|usd|hkd|eur|gbp|(usd|hkd) curncy|.*\*\*|pending activity)"
+    r"(?i)[$_\[]*(cash\b.*|cash_.*|.*\bcash|usd|hkd|eur|gbp|(usd|hkd) curncy|\w+\*\*|pending activity)"
 )
 _WEIGHT_TOLERANCE = 0.05
 
 
 def read_tickers(table: Table) -> list[str]:
     """Each row's ticker. Spellings of one ticker all become the first of them."""
-    texts, codes = table.distinct(table.key_column)
-    table.refuse(
-        np.equal(texts, "")[codes], table.key_column, "is not a ticker. Fill it in, or remove the row."
-    )
+    texts, codes = table.tickers(table.key_column)
     spellings: dict[str, str] = {}
     tickers = [spellings.setdefault(ticker_key(text), text) for text in texts]
     return [tickers[code] for code in codes]
@@ -99,8 +96,19 @@ def read_weights(source: Source, settings: DataSettings = DEFAULTS) -> pd.Series
             "List the whole benchmark, for one date."
         )
     stocks = ~is_cash(table)
-    series = pd.Series(weights[stocks] / scale, pd.Index(read_tickers(table.keep(stocks)), name="ticker"))
-    return series.groupby(level=0, sort=False).sum().rename("weight")
+    return add_up(table.keep(stocks), weights[stocks] / scale, "weight")
+
+
+def add_up(table: Table, amounts: np.ndarray, name: str) -> pd.Series:
+    """The sum of each ticker's rows, unless they are those of several dates."""
+    codes, tickers = pd.factorize(pd.Index(read_tickers(table), dtype=str))
+    dated = table.find("date")
+    if dated is not None and len(tickers) < len(table) and len(table.distinct(dated)[0]) > 1:
+        raise InputError(
+            f"{table.name} has rows for several dates. Keep only the latest, or, "
+            f"if the rows are lots that add up, rename {table.headers[dated]!r} to 'acquired'."
+        )
+    return pd.Series(np.bincount(codes, amounts), pd.Index(tickers, name="ticker"), float, name)
 
 
 def _by_ticker(table: Table, column: int, values: np.ndarray, name: str) -> pd.Series:

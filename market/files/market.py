@@ -33,7 +33,7 @@ def read_market_files(
     if path := settings.membership:
         spells = match_spells(read_membership(path, settings), raw.prices, settings.aliases)
         parts["membership"] = spells
-        if spells["end"].isna().all():
+        if spells["end"].isna().to_numpy().all():
             note = f"No stock ever leaves the index in {path.name}, so past results favour today's survivors."
             parts["notes"] = (*raw.notes, note)
     if path := settings.risk_free:

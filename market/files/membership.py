@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import date
+from datetime import date, datetime, time
 from itertools import pairwise
 
 import numpy as np
@@ -16,9 +16,9 @@ from .lists import DEFAULTS, read_tickers
 from .reader import Source, read_table
 from .table import Table
 
-ALWAYS = pd.Timestamp("1900-01-01")
+_ALWAYS = datetime(1900, 1, 1)
 """The start of a spell that has none."""
-_NEVER = pd.Timestamp("2200-01-01")
+_NEVER = datetime(2200, 1, 1)
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n", "")
 
 
@@ -30,7 +30,7 @@ def read_membership(source: Source, settings: DataSettings = DEFAULTS) -> pd.Dat
         return _merge(_from_snapshots(table, dated))
     if start is None and (dated is not None or end is not None):
         start = dated if dated is not None else table.require("start")
-    if start is None and len(table.headers) > 1:
+    if start is None:
         _refuse_unnamed_dates(table)
     starts, ends = (
         pd.Series(
@@ -39,7 +39,7 @@ def read_membership(source: Source, settings: DataSettings = DEFAULTS) -> pd.Dat
         .astype("datetime64[us]")
         .fillna(default)
         .clip(upper=_NEVER)
-        for own, other, default in ((start, end, ALWAYS), (end, start, _NEVER))
+        for own, other, default in ((start, end, _ALWAYS), (end, start, _NEVER))
     )
     if end is not None:
         table.refuse((ends < starts).to_numpy(), end, "is before the start of its spell.")
@@ -81,7 +81,7 @@ def _from_snapshots(table: Table, column: int) -> pd.DataFrame:
             f"{table.name} has each ticker once, so its dates are not those of full lists. "
             f"If they are the days on which the stocks joined, rename {table.headers[column]!r} to 'start'."
         )
-    following = np.append(days[1:], _NEVER.to_datetime64())
+    following = np.append(days[1:], np.datetime64(_NEVER))
     return rows.assign(end=following[np.searchsorted(days, rows["start"])])
 
 
@@ -116,16 +116,16 @@ def match_spells(spells: pd.DataFrame, prices: pd.DataFrame, aliases: Mapping[st
 
 
 def _follow_renames(
-    ticker: str, start: pd.Timestamp, end: pd.Timestamp, prices: pd.DataFrame, columns: dict[str, str]
-) -> Iterator[tuple[str, pd.Timestamp, pd.Timestamp]]:
+    ticker: str, start: datetime, end: datetime, prices: pd.DataFrame, columns: dict[str, str]
+) -> Iterator[tuple[str, datetime, datetime]]:
     """A spell cut at each change of ticker, each part under the company's ticker with the most prices then.
 
     A panel may use today's ticker throughout or the ticker of each day, and so may the list of members.
     """
-    changes = [pd.Timestamp(rename.day) for rename in renames_of(ticker)]
+    changes = [datetime.combine(rename.day, time()) for rename in renames_of(ticker)]
     for since, until in pairwise([start, *(day for day in changes if start < day < end), end]):
         # An undated list speaks of today's companies, whoever had their tickers before.
-        keys = company_tickers(ticker, date.max if start == ALWAYS else since.date())
+        keys = company_tickers(ticker, date.max if start == _ALWAYS else since.date())
         priced = [columns[key] for key in (ticker_key(ticker), *keys) if key in columns]
         during = (prices.index >= since) & (prices.index < until)
         counts = {name: int(prices[name].loc[during].count()) for name in priced}

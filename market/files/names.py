@@ -19,6 +19,7 @@ NAMES = {
         "dividend": "dividends dividend divcash dividendamount exdividend",
         "split": "stocksplits splits split splitfactor splitratio splitcoefficient",
         "unused": "open high low capitalgains repaired change",
+        "remark": "remarks remark notes comments comment source currency weekday",
         "returns": "totalreturn return returns ret dlyret dailyreturn monthlyreturn logreturn logreturns",
         "rate": "rate riskfree riskfreerate rf annualrate yield",
         "sector": "sector gicssector sectorname industry group",
@@ -27,7 +28,7 @@ NAMES = {
         "member": "ismember inindex included active",
         "shares": "shares quantity qty sharesheld numberofshares units position holding holdings",
         "side": "side longshort",
-        "lot": "boardlot lot lotsize boardlotsize lots",
+        "lot": "lot boardlot lotsize boardlotsize lots",
         "weight": "weight weights weighting indexweight benchmarkweight",
         "action": "action change event",
     }.items()

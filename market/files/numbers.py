@@ -58,7 +58,7 @@ def _read_decorated(table: Table, column: int, text: pa.ChunkedArray, mark: str,
     unreadable = to_mask(pc.invert(pc.match_substring_regex(text, number)))
     if unreadable.any():
         row = int(unreadable.argmax())
-        is_numeric = re.fullmatch(r"[\d.,]+", str(text[row]))
+        is_numeric = re.fullmatch(r"[0-9.,]+", str(text[row]))
         reason = f" with {mark!r} as the decimal mark" if is_numeric else ""
         raise table.error(row, column, f"is not a number{reason}. Correct it, or leave the cell empty.")
     return (
@@ -76,8 +76,10 @@ def _decimal_mark(table: Table, column: int, counts: bool) -> str:
         return mark
     text = table.text(column)
     unclear = to_mask(pc.match_substring_regex(text, _BOTH_WAYS))
-    if table.separator != ";":  # Semicolons are the sign of a locale with decimal commas.
-        unclear = unclear & to_mask(pc.match_substring(text, ",")) & (not counts)
+    # Semicolons are the sign of a locale with decimal commas, and commas of one without.
+    if table.separator != ";":
+        has_comma = to_mask(pc.match_substring(text, ","))
+        unclear = unclear & ((~has_comma & (table.separator != ",")) if counts else has_comma)
     table.refuse(
         unclear, column, 'may have a decimal mark or a thousands mark. Set data.decimal to "." or ",".'
     )

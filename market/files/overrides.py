@@ -21,7 +21,7 @@ def read_overrides(source: Source, settings: DataSettings = DEFAULTS) -> pd.Data
     actions = np.array([action.lower() for action in table.text(action_column).to_pylist()], str)
 
     for row in np.flatnonzero(~np.isin(actions, _ACTIONS))[:1]:
-        raise table.error(row, action_column, f"is not an action. {suggest(actions[row], _ACTIONS)}")
+        raise table.error(row, action_column, f"is not an action. {suggest(str(actions[row]), _ACTIONS)}")
     closed = actions == "closed"
     table.refuse(np.isnat(dates) & (actions != "exclude"), action_column, "needs a date.")
     table.refuse((tickers == "") & ~closed, action_column, "needs a ticker.")

@@ -18,6 +18,7 @@ from .numbers import has_percent_signs, read_numbers
 from .reader import read_table
 from .table import Table
 
+_MAY_BE_PERCENT = ("returns", "risk_free")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx")
 
 
@@ -49,23 +50,18 @@ def read_panels(path: Path, kind: str, settings: DataSettings) -> Panels:
     """`kind` is the setting that names the file: prices, returns, volumes, benchmark or risk_free."""
     panels = Panels(path.name)
     quotes, signs = [], set()
-    takes_percent = kind in ("returns", "risk_free")
     for file in _files_in(path):
         table = read_table(file, "date", kind, settings, may_be_empty=file != path)
         if not len(table):
             panels.notes.append(f"{table.name} has no rows.")
             continue
         layout = find_layout(table, kind)
-        signs.add(takes_percent and has_percent_signs(table, [roles["value"] for _, roles in layout.columns]))
-        for found, header in _read_quotes(table, layout, takes_percent):
+        values = [roles["value"] for _, roles in layout.columns]
+        signs.add(kind in _MAY_BE_PERCENT and has_percent_signs(table, values))
+        for found, header in _read_quotes(table, layout, kind):
             quotes.append(found)
             panels.headers[found.ticker] = header
-            # yfinance's history has splits beside a Close that is adjusted already.
-            if (
-                "close" in header.lower()
-                and "adj" not in header.lower()
-                and "Stock Splits" not in table.headers
-            ):
+            if _is_unadjusted(table, header):
                 panels.unadjusted.add(found.ticker)
         panels.notes += _check_last_cell(table, layout)
     if not quotes:
@@ -87,27 +83,30 @@ def _files_in(path: Path) -> list[Path]:
     return sorted(file for file in files if file.suffix.lower() in _SUFFIXES)
 
 
-def _read_quotes(table: Table, layout: Layout, percent: bool) -> Iterator[tuple[_Quotes, str]]:
+def _read_quotes(table: Table, layout: Layout, kind: str) -> Iterator[tuple[_Quotes, str]]:
     days = read_dates(table, table.key_column)
     for ticker, roles in layout.columns:
         header = table.headers[roles["value"]]
         values = {
-            role: read_numbers(table, column, counts=_is_volume(table, column), percent=percent)
+            role: read_numbers(
+                table, column, counts=role == "volume" or kind == "volumes", percent=kind in _MAY_BE_PERCENT
+            )
             for role, column in roles.items()
         }
         if layout.ticker_column is None:
             yield _Quotes(table.name, ticker, days, table.lines, values), header
             continue
-        tickers, codes = table.distinct(layout.ticker_column)
-        table.refuse(np.equal(tickers, "")[codes], layout.ticker_column, "is not a ticker. Fill it in.")
+        tickers, codes = table.tickers(layout.ticker_column)
         groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         for name, rows in zip(tickers, groups, strict=True):
             own = {role: column[rows] for role, column in values.items()}
             yield _Quotes(table.name, name, days[rows], table.lines[rows], own), header
 
 
-def _is_volume(table: Table, column: int) -> bool:
-    return role_of(table.headers[column].rpartition(" ")[2]) == "volume"
+def _is_unadjusted(table: Table, header: str) -> bool:
+    """Whether values are plain closes. yfinance's history, known by its splits, adjusts its Close."""
+    is_close = "close" in header.lower() or (role_of(header) == "close" and "Open" in table.headers)
+    return is_close and "adj" not in header.lower() and "Stock Splits" not in table.headers
 
 
 def _check_last_cell(table: Table, layout: Layout) -> list[str]:

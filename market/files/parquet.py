@@ -20,9 +20,12 @@ def read_parquet(name: str, data: bytes, key: Key, settings: DataSettings) -> Ta
     cells = file.read()
     # pandas stores its index last, and two levels of names as the text of a tuple.
     index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
-    named = sorted(zip(cells.column_names, cells.columns, strict=True), key=lambda pair: pair[0] not in index)
+    named = [
+        pair for pair in zip(cells.column_names, cells.columns, strict=True) if not pair[1].type.num_fields
+    ]
+    named.sort(key=lambda pair: pair[0] not in index)
     headers = ["" if header.startswith("__index_level_") else header.strip() for header, _ in named]
-    columns = [column for _, column in named]
+    columns = [_plain(column) for _, column in named]
     pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", header) for header in headers[1:]]
     if pairs and all(pairs):
         upper, lower = (["", *(pair[level] for pair in pairs if pair)] for level in (1, 2))
@@ -33,3 +36,10 @@ def read_parquet(name: str, data: bytes, key: Key, settings: DataSettings) -> Ta
         keys = [i for i, column in enumerate(columns) if pa.types.is_temporal(column.type)]
     keys = keys or [i for i, column in enumerate(columns[:1]) if not pa.types.is_primitive(column.type)]
     return Table(name, headers, columns, np.arange(len(cells)) + 1, keys[0], settings) if keys else None
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Categories as their values, and a column of nothing as empty text."""
+    if pa.types.is_dictionary(column.type):
+        return column.cast(column.type.value_type)
+    return column.cast(pa.string()) if pa.types.is_null(column.type) else column

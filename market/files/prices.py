@@ -1,5 +1,6 @@
 """Prices, with the closes, volumes and events beside them, and prices made from returns."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ def read_prices(path: Path, settings: DataSettings) -> RawMarket:
         )
     events = _list_events(panels)
     if closes is not None:
-        lone = closes.columns[closes.isna().all()]
+        lone = list(closes.columns[closes.isna().all()])
         closes = closes.fillna(prices[lone])
         if events is not None:  # With one series for both, each dividend would seem to be unadjusted.
             events.loc[events["ticker"].isin(lone), "dividend"] = 0.0
@@ -115,12 +116,12 @@ def _sample(panel: pd.DataFrame) -> np.ndarray:
     return values[np.isfinite(values) & (values != 0)]
 
 
-def _date_before(dates: pd.DatetimeIndex, market: MarketName | None) -> pd.Timestamp:
+def _date_before(dates: pd.DatetimeIndex, market: MarketName | None) -> datetime:
     """The date on which the first row's period began."""
-    first, frequency = pd.Timestamp(dates.to_numpy()[0]), periods_per_year(dates)
+    first, frequency = dates.to_pydatetime()[0], periods_per_year(dates)
     if frequency == TRADING_DAYS:
-        return sessions(market, first - pd.DateOffset(days=30), first - pd.DateOffset(days=1)).max()
+        return sessions(market, first - timedelta(days=30), first - timedelta(days=1)).to_pydatetime()[-1]
     if frequency > 12:
-        return first - pd.DateOffset(days=round(365 / frequency))
+        return first - timedelta(days=round(365 / frequency))
     earlier = first - pd.DateOffset(months=round(12 / frequency))
     return earlier + pd.offsets.MonthEnd(0) if first.day > 24 else earlier

@@ -15,7 +15,7 @@ from python_calamine import CalamineError
 from ...core.data_settings import DataSettings
 from ...core.errors import InputError
 from .delimited import read_delimited
-from .header import TOTAL, Key, is_remark
+from .header import PROSE, TOTAL, Key, is_remark
 from .limits import check_bytes
 from .parquet import read_parquet
 from .table import Table, pc, to_mask
@@ -69,8 +69,6 @@ def _read_bytes(path: Path, kind: str) -> bytes:
         start = file.peek(8)[:8]
         if not start:
             raise InputError(f"{path.name} is empty.")
-        if not start.startswith((b"\x1f\x8b", b"PAR1", b"PK")) and b"\0" in file.peek()[:512]:
-            raise InputError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8, xlsx or Parquet.")
         if not start.startswith(b"\x1f\x8b"):
             return file.read()
         # The size that a gzip file states wraps around at 4 GiB, so it is counted.
@@ -91,12 +89,14 @@ def _without_remarks(table: Table) -> Table:
     headers = ["" if re.fullmatch(r"Unnamed: \d+", header) else header for header in table.headers]
     table = replace(table, headers=headers)
     # Rows of data have a date or a short code as their key, so only the others need a closer look.
-    keys = table.text(table.key_column)
+    texts, codes = table.distinct(table.key_column)
     odd = pc.or_(
-        pc.match_substring_regex(keys, rf"^$|^#|[a-z]{{2}}.*\s|:\s|{TOTAL}"),
-        pc.equal(keys, headers[table.key_column]),
+        pc.match_substring_regex(texts, f"^$|^#|{TOTAL}"), pc.equal(texts, headers[table.key_column])
     )
-    suspects = np.flatnonzero(to_mask(odd))
+    prose = to_mask(pc.match_substring_regex(texts, PROSE))[codes]
+    if prose.any() and len(headers) > 1:
+        prose &= to_mask(pc.equal(table.text(table.key_column - 1), ""))
+    suspects = np.flatnonzero(to_mask(odd)[codes] | prose)
     if not len(suspects):
         return table
     cells = [column.take(suspects).to_pylist() for column in table.columns]

@@ -9,7 +9,7 @@ import pandas as pd
 from ...core.data_settings import DataSettings, MarketName
 from ...core.errors import InputError, list_some
 from ..yields import discount_to_yield
-from .names import chosen_header, header_key, unit_in
+from .names import chosen_header, header_key, role_of, unit_in
 from .panels import Panels, read_panels
 
 _INDEX_NAMES = {"sp500": ("gspc", "spx", "sp500", "spxindex"), "hsi": ("hsi", "hangseng", "hsiindex")}
@@ -35,7 +35,9 @@ def read_rates(path: Path, settings: DataSettings) -> pd.Series:
     panels = read_panels(path, "risk_free", settings)
     quoted = _choose(panels, "rate", settings, ())
     header = panels.headers[str(quoted.name)]
-    words = set(re.findall(r"[a-z0-9]+", f"{quoted.name} {header}".lower()))
+    # Above a column such as Close, the series is named by its ticker or its file.
+    label = header if role_of(header) == "rate" else f"{quoted.name} {header}"
+    words = set(re.findall(r"[a-z0-9]+", label.lower()))
     unit = "percent" if panels.percent_signs else settings.rate_unit or unit_in(header)
     rates = quoted / (100 if (unit or _rate_unit(path, quoted, words)) == "percent" else 1)
     if rates.abs().max() >= 1:
@@ -66,7 +68,7 @@ def _rate_unit(path: Path, quoted: pd.Series, words: set[str]) -> str:
 
 def _known_on(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """A monthly, quarterly or yearly figure is an average, known only when its period is over."""
-    if len(dates) < 3:
+    if len(dates) < 2:
         return dates
     steps = np.diff(dates.to_numpy()) / np.timedelta64(1, "D")
     months = round(float(np.median(steps)) / 30.4)
@@ -76,7 +78,7 @@ def _known_on(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
     ends = dates + pd.offsets.MonthEnd(0)
     if months > 1:
         ends = ends + pd.offsets.MonthEnd(months - 1)
-    return dates.where(dates.day > 24, ends)
+    return pd.DatetimeIndex(np.where(dates.day > 24, dates, ends), name="date")
 
 
 def _choose(panels: Panels, role: str, settings: DataSettings, usual: tuple[str, ...]) -> pd.Series:
@@ -91,7 +93,7 @@ def _choose(panels: Panels, role: str, settings: DataSettings, usual: tuple[str,
         raise InputError(
             f"{panels.name} has the series {list_some(names)}. Set data.columns.{role} to one of them."
         )
-    series = frame[found[0]].dropna()
+    series = frame.loc[:, found[0]].dropna()
     if series.empty or np.isinf(series).any():
         raise InputError(f"{panels.name} has no values, or infinite ones, for {found[0]}.")
     return series

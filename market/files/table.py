@@ -9,28 +9,14 @@ import pyarrow.compute
 
 from ...core.data_settings import ColumnSettings, DataSettings
 from ...core.errors import InputError, list_some
-from .names import NAMES, chosen_header, positions_of
+from .names import chosen_header, positions_of
 
 pc: Any = pyarrow.compute  # Its functions are made at import, so type checkers cannot see them.
 
-BLANKS = pa.array(
-    [
-        "",
-        ".",
-        "-",
-        "--",
-        "\N{EN DASH}",
-        "\N{EM DASH}",
-        "na",
-        "n/a",
-        "n.a.",
-        "nd",
-        "nan",
-        "nat",
-        "<na>",
-        "null",
-    ]
-    + ["none", "#n/a", "#n/a n/a", "\\n"]  # noqa: RUF005
+_PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+BLANKS = (
+    *("", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n"),
+    *("na", "n/a", "n.a.", "nd", "nan", "nat", "<na>", "null", "none", "#n/a", "#n/a n/a"),
 )
 """How exports mark a missing value. A ticker is never compared with these."""
 
@@ -69,8 +55,8 @@ class Table:
             raise self.lacks(role)
         return column
 
-    def lacks(self, role: str, usual_name: str = "") -> InputError:
-        wanted = chosen_header(role, self.settings) or usual_name or NAMES[role][0]
+    def lacks(self, role: str) -> InputError:
+        wanted = chosen_header(role, self.settings) or role
         setting = f", or set data.columns.{role}" if role in ColumnSettings.model_fields else ""
         return InputError(
             f"{self.name} has no {wanted!r} column, only {list_some(map(repr, self.headers), 8)}. "
@@ -79,17 +65,24 @@ class Table:
 
     def text(self, column: int) -> pa.ChunkedArray:
         """A column as trimmed text, with "" for an empty cell."""
-        return pc.utf8_trim_whitespace(self.columns[column].cast(pa.string())).fill_null("")
+        return _as_text(self.columns[column])
 
     def values(self, column: int) -> pa.ChunkedArray:
         """A column as trimmed text, with null wherever a value is marked as missing."""
         text = self.text(column)
-        return pc.if_else(pc.is_in(pc.utf8_lower(text), BLANKS), None, text)
+        return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
 
-    def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
-        """A column's different texts, and each row's position among them."""
-        encoded = self.text(column).cast(pa.large_string()).combine_chunks().dictionary_encode()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    def distinct(self, column: int) -> tuple[pa.Array, np.ndarray]:
+        """A column's different cells as text, and each row's position among them."""
+        encoded = pc.dictionary_encode(self.columns[column], null_encoding="encode").combine_chunks()
+        return _as_text(encoded.dictionary), encoded.indices.to_numpy()
+
+    def tickers(self, column: int) -> tuple[list[str], np.ndarray]:
+        """A column's different tickers, and each row's position among them."""
+        texts, codes = self.distinct(column)
+        invalid = to_mask(pc.match_substring_regex(texts, r"^$|[\x00-\x1f]"))
+        self.refuse(invalid[codes], column, "is not a ticker. Correct it, or remove the row.")
+        return texts.to_pylist(), codes
 
     def keep(self, rows: np.ndarray) -> Self:
         """The table with only the rows that are true in a mask."""
@@ -120,6 +113,10 @@ class Table:
             raise self.error(int(bad.argmax()), column, problem)
 
 
-def to_mask(flags: pa.ChunkedArray) -> np.ndarray:
+def _as_text(cells: pa.Array | pa.ChunkedArray) -> Any:
+    return pc.utf8_trim(cells.cast(pa.string()), _PADDING).fill_null("")
+
+
+def to_mask(flags: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Arrow's booleans as NumPy's, with null as false."""
-    return flags.fill_null(False).to_numpy()
+    return np.asarray(flags.fill_null(False), bool)
