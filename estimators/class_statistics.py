@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .elliptical import SpatialSigns, kurtosis, sign_products
-from .moments import add_to_diagonal, gram, squared_norms
+from .elliptical import SpatialSigns, centred_kurtosis, sign_products
+from .moments import add_to_diagonal, gram
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,15 @@ def class_statistics(
     classes: Sequence[np.ndarray],
     *,
     correction: int = 2,
-    kurtosis_of: Callable[[np.ndarray], float] = kurtosis,
+    kurtosis_of: Callable[[np.ndarray], float] = centred_kurtosis,
 ) -> ClassStatistics:
-    """The statistics of each class's rows. `correction` is that of `sphericity`."""
+    """`correction` is that of `sphericity`; `kurtosis_of` takes centred rows."""
     p = classes[0].shape[1]
     sizes = np.array([len(rows) for rows in classes])
-    scales = np.array([squared_norms(rows - rows.mean(axis=0)).sum() for rows in classes]) / (p * (sizes - 1))
-    kurtoses = np.array([kurtosis_of(rows) for rows in classes])
+    scales, kurtoses = np.empty((2, len(classes)))
+    for k, rows in enumerate(classes):
+        centred = rows - rows.mean(axis=0)
+        scales[k], kurtoses[k] = np.linalg.norm(centred) ** 2 / (p * (len(rows) - 1)), kurtosis_of(centred)
     signs = [SpatialSigns.of(rows) for rows in classes]
     shapes = sign_products(signs)
     sphericities = np.array([sign.sphericity(shapes[k, k], correction) for k, sign in enumerate(signs)])

@@ -27,17 +27,18 @@ def spatial_median(rows: np.ndarray) -> np.ndarray:
     spread = np.sqrt(norms).mean()
     if spread == 0:
         return mean
+    nearest = norms.min()
     shift = np.zeros_like(mean)
     for _ in range(_MOST_MEDIAN_STEPS):
         # Expanding the square saves an n x p temporary, but loses digits for rows near the median.
         length = inner(shift, shift)
         squares = norms + length - (centred @ (2 * shift.conj())).real
-        if squares.min() <= 1e-2 * length:
+        if nearest <= 2 * length:
             squares = np.maximum(squared_norms(centred - shift), (1e-12 * spread) ** 2)
         weights = 1 / np.sqrt(squares)
         step = weights @ centred / weights.sum() - shift
         shift += step
-        if inner(step, step) <= (1e-13 * spread) ** 2:
+        if inner(step, step) <= (1e-10 * spread) ** 2:
             break
     return mean + shift
 
@@ -63,8 +64,9 @@ class SpatialSigns:
     def sphericity(self, squared_norm: float, correction: int) -> float:
         """From the squared norm of `covariance`. `correction` counts the bias terms: 1/n^2, then 1/n^3."""
         n, p = self.directions.shape
-        inverse = self.distances.mean() / self.distances
-        second, third = (np.mean(inverse**power) / inverse.mean() ** power for power in (2, 3))
+        inverse = 1 / self.distances
+        inverse /= inverse.mean()
+        second, third = inverse @ inverse / len(inverse), inverse**2 @ inverse / len(inverse)
         terms = [
             (2 - 2 * second + second**2) / n**2,
             (8 * second - 6 * second**2 + 2 * second * third - 2 * third) / n**3,
@@ -116,5 +118,9 @@ def unbounded_kurtosis(centred: np.ndarray) -> tuple[float, float]:
 
 def kurtosis(rows: np.ndarray) -> float:
     """The elliptical kurtosis: a third of the variables' mean excess kurtosis, or half for complex data."""
-    value, bound = unbounded_kurtosis(rows - rows.mean(axis=0))
+    return centred_kurtosis(rows - rows.mean(axis=0))
+
+
+def centred_kurtosis(centred: np.ndarray) -> float:
+    value, bound = unbounded_kurtosis(centred)
     return value if value > bound else 0.99 * bound

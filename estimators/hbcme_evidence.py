@@ -47,8 +47,11 @@ def probes_for(n_variables: int, extended: bool) -> np.ndarray:
     """Symmetric matrices of random signs. They are a fixed quadrature rule, so their seed is fixed too.
 
     Their noise and the diagonal form's bias both fall as p grows. The basic form needs none from p = 200.
+    The extended form needs more, since its evidence is flatter in a.
     """
-    count = max(int((199 / n_variables) ** 2), extended) if n_variables > MOST_EXACT_VARIABLES else 0
+    count = max(450**2 // n_variables**2, 1) if extended else 199**2 // n_variables**2
+    if n_variables <= MOST_EXACT_VARIABLES or not count:
+        return np.empty(0)
     signs = np.triu(np.random.default_rng(0).choice([-1.0, 1.0], (count, n_variables, n_variables)))
     return (signs + signs.mT) / np.where(np.eye(n_variables), 2, np.sqrt(2))
 
@@ -70,7 +73,10 @@ def determined_count(point: Point, precision: float, probes: np.ndarray) -> floa
         return point.hessian(change, precision, mean_follows=False)
 
     missing = point.likelihood_hessian(probes) - hessian(guess)
-    error = conjugate_gradients(hessian, missing, point.preconditioner(precision), 1e-2)
+    error = conjugate_gradients(hessian, missing, point.preconditioner(precision), 3e-3)
+    # The error's first-order term has no trace, yet makes most of the noise, so it is taken out.
+    rest = probes - guess
+    error -= (point.likelihood_hessian(rest) - point.curvatures * rest) / point.preconditioner(precision)
     return count + inner(probes, error) / len(probes)
 
 

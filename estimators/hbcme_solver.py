@@ -78,7 +78,7 @@ def _settle(
             secant = (gap - previous) / step
             slope = secant if secant < 0 else -abs(gap / step) / 2
         step, previous = float(np.clip(-gap / slope, -1.5, 1.5)), gap
-        if abs(step) < tolerance:
+        if max(abs(step), abs(gap)) < tolerance:
             return precision, slope
         precision *= np.exp(step)
     raise EstimationError("HBCME did not converge. Raise prior_samples, or use a longer window")

@@ -7,13 +7,16 @@ from .base import CovarianceEstimator
 from .duplicates import estimate_without_duplicates
 from .moments import add_to_diagonal, spectrum
 
+# An eigenvalue below this share of the largest is zero, to rounding.
+_NULL = 1e-13
+
 
 def _informative(eigenvalues: np.ndarray, n_effective: float) -> np.ndarray:
     """The min(p, n) largest."""
     kept = eigenvalues[-min(len(eigenvalues), int(n_effective)) :]
-    if kept[0] <= 1e-13 * kept[-1]:
+    if kept[0] <= _NULL * kept[-1]:
         raise EstimationError(
-            "nonlinear shrinkage has no answer, since some assets (or some rows) are exact combinations of "
+            "nonlinear shrinkage has no answer, since some assets are exact combinations of "
             "others. Remove them, or use a linear method such as ledoit_wolf"
         )
     return kept
@@ -94,6 +97,9 @@ class _NonlinearShrinkage(CovarianceEstimator):
     def _estimate_distinct(self, returns: np.ndarray) -> np.ndarray:
         n, p = len(returns) - 1, returns.shape[1]
         values, vectors = spectrum(returns - returns.mean(axis=0), n)
+        if values[0] <= _NULL * values[-1] and (rank := len(np.unique(returns, axis=0)) - 1) < len(values):
+            self.diagnostics_["repair", "repeated rows counted once"] = float(n - rank)
+            n, values, vectors = rank, values[-rank:], vectors[:, -rank:]
         shrunk = self._shrink(np.concatenate([np.zeros(p - len(values)), values]), n)
         if is_nearly_square(n, p):
             shrunk = steady_smallest(shrunk)

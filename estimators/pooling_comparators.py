@@ -59,10 +59,9 @@ class LeaveOneOutPooling(MultiClassEstimator):
         return np.tensordot(self.weights_.T, matrices, 1)
 
 
-def _floored_kurtosis(rows: np.ndarray) -> float:
+def _floored_kurtosis(centred: np.ndarray) -> float:
     """The coupled estimator's own rule: a floor for each variable, and no bias correction."""
-    ratios = moment_ratios(rows - rows.mean(axis=0))
-    return float(np.maximum(ratios / 3 - 1, -2 / (rows.shape[1] + 2)).mean())
+    return float(np.maximum(moment_ratios(centred) / 3 - 1, -2 / (centred.shape[1] + 2)).mean())
 
 
 class _CoupledError:
