@@ -1,56 +1,156 @@
 """The default risk model: fast betas and volatilities on slow, shrunk residual correlations."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
+from .adaptive_correlation import residual_correlation
+from .adaptive_decay import TRADING_DAYS, decay_weights, infer_periods_per_year, running_means
 from .base import CovarianceEstimator
-from .moments import add_to_diagonal, gram, rescaled
-from .nonlinear import qis_eigenvalues, steady_smallest
+from .completion import complete_window
+from .moments import squared_norms, standardise
+
+VOLATILITY_REVERSION = 0.25
+LAGGED_BETA_SHARE = 0.4
+TREND_VARIANCE = 0.005
+# In standard deviations. A jump on a stock's own news says little about its beta or its correlations.
+BETA_CLIP = 2.0
+CORRELATION_CLIP = 4.0
+STALE_RUN = 5
+
+# Keeps a stock that the market explains in full, such as the only one, off zero. A share of its volatility.
+_LEAST_RESIDUAL = 1e-3
+_SD_PER_MEAN_ABSOLUTE = 1.35  # of a t distribution with 5 degrees of freedom
 
 
-def _decay(n_rows: int, half_life: float) -> np.ndarray:
-    weights = 0.5 ** (np.arange(n_rows)[::-1] / half_life)
-    return weights / weights.sum()
+class HalfLives(NamedTuple):
+    """In rows. The defaults are for trading days."""
 
+    turbulence: float = 2
+    volatility: float = 32
+    market: float = 42
+    beta: float = 63
+    trend: float = 126
+    level: float = 252
+    structure: float = 504
 
-def _running(squares: np.ndarray, half_life: float) -> np.ndarray:
-    keep = 0.5 ** (1 / half_life)
-    path = np.concatenate([squares.mean(axis=0)[None], (1 - keep) * squares])
-    for row in range(len(squares)):
-        path[row + 1] += keep * path[row]
-    return path
+    @classmethod
+    def at(cls, periods_per_year: float) -> Self:
+        """The best half-life for tracking a random walk, in rows, grows as the root of the frequency."""
+        return cls(*(days * (periods_per_year / TRADING_DAYS) ** 0.5 for days in cls()))
 
 
 class Adaptive(CovarianceEstimator):
-    """A market factor with fast betas and volatilities, and slow residual correlations."""
+    """Sigma = v b b' + D R D, a forecast for the weeks after the window's last row.
+
+    The market's variance v, the betas b and the residual volatilities D follow recent data. The residual
+    correlation R uses years of it, shrunk by QIS (Ledoit and Wolf 2022) toward sector blocks where there
+    are sectors. The rows must be in time order.
+
+    Parameters
+    ----------
+    periods_per_year : sets the half-lives. None infers it from a DatetimeIndex, or else takes 252.
+
+    Attributes
+    ----------
+    betas_ : (p,) array, on the stocks' equal-weight mean.
+    periods_per_year_ : the frequency that was used.
+    """
 
     preferred_years: ClassVar[float] = 5.0
 
-    def __init__(self, *, periods_per_year: Annotated[float, Field(gt=0)] | None = None) -> None:
+    def __init__(self, *, periods_per_year: Annotated[float, Field(ge=1)] | None = None) -> None:
         self.periods_per_year = periods_per_year
 
     def fit(self, X: Any, y: Any = None, *, sectors: Any = None, earlier: Sequence[float] = ()) -> Self:
-        dates = getattr(X, "index", None)
-        self.periods_per_year_ = self.periods_per_year or 252.0
-        if self.periods_per_year is None and isinstance(dates, pd.DatetimeIndex) and len(dates) > 1:
-            self.periods_per_year_ = (len(dates) - 1) / ((dates[-1] - dates[0]) / pd.Timedelta(days=365.25))
+        self.periods_per_year_ = self.periods_per_year or infer_periods_per_year(X)
         return super().fit(X, y, sectors=sectors, earlier=earlier)
 
     def _estimate(self, returns: np.ndarray, sectors: np.ndarray | None) -> np.ndarray:
-        n, year = len(returns), max(self.periods_per_year_, 60)
-        market, variances = returns.mean(axis=1), (returns**2).mean(axis=0)
-        calm = market / _running((returns**2 / variances).mean(axis=1), 5)[1:]
-        fast, slow = _decay(n, year / 4) * calm, _decay(n, 2 * year) * calm
-        betas = fast @ returns / (fast @ market)
-        residuals = returns - np.outer(market, slow @ returns / (slow @ market))
-        path = _running(residuals**2, year / 6) + 1e-3 * variances
-        weights = _decay(n, 2 * year)
-        rows = np.clip(residuals / np.sqrt(path[:-1]), -4, 4) * np.sqrt(weights)[:, None]
-        values, vectors = np.linalg.eigh(add_to_diagonal(gram(rows, 1), 0.01))
-        values = steady_smallest(qis_eigenvalues(values, 1 / (weights @ weights) - 1e-6))
-        specific = rescaled(gram((vectors * np.sqrt(values)).T, 1), np.sqrt(path[-1]))
-        return specific + np.outer(betas, betas) * (_decay(n, year / 6) @ market**2)
+        n_rows, lives = len(returns), HalfLives.at(self.periods_per_year_)
+        standard, volatilities = standardise(self._without_stale_runs(returns))
+        # Every column stays in units of its own volatility until the end.
+        market = standard @ volatilities / len(volatilities)
+        turbulence = running_means(squared_norms(standard) / len(volatilities), lives.turbulence)[1:]
+        regression = _Regression(market, 1 / np.maximum(turbulence, 0.02))
+
+        slow_betas = regression.slopes(standard, lives.structure)
+        residuals = standard
+        residuals -= np.outer(market, slow_betas)
+        sizes = np.abs(residuals)
+        spreads = running_means(sizes, lives.volatility)[:-1]
+        spreads += _LEAST_RESIDUAL
+        spreads *= _SD_PER_MEAN_ABSOLUTE
+        specific = _specific_volatilities(sizes, lives)
+
+        scores = np.clip(residuals / spreads, -CORRELATION_CLIP, CORRELATION_CLIP)
+        dispersion = np.sqrt(squared_norms(scores) / len(volatilities))[:, None]
+        spreads *= BETA_CLIP * dispersion
+        np.clip(residuals, -spreads, spreads, out=residuals)
+        betas = slow_betas + regression.slopes(residuals, lives.beta)
+        betas += LAGGED_BETA_SHARE * regression.lagged().slopes(residuals, lives.level)
+        self.betas_ = betas * volatilities
+
+        scores /= np.sqrt(np.maximum(dispersion, 0.1))
+        covariance = residual_correlation(scores, decay_weights(n_rows, lives.structure), sectors)
+        specific *= volatilities
+        covariance *= np.outer(specific, specific)
+        market_variance = decay_weights(n_rows, lives.market) @ market**2 * n_rows / (n_rows - 1)
+        trend = _trend_loadings(scores, lives.trend) * specific
+        factors = np.array([np.sqrt(market_variance) * self.betas_, trend])
+        covariance += factors.T @ factors
+
+        self.diagnostics_["market volatility", ""] = float(np.sqrt(market_variance * self.periods_per_year_))
+        self.diagnostics_["market share of variance", ""] = float(
+            np.mean(factors[0] ** 2 / covariance.diagonal())
+        )
+        return covariance
+
+    def _without_stale_runs(self, returns: np.ndarray) -> np.ndarray:
+        """A price that stands still is a gap. Taken as it is, it would make the stock look safe."""
+        still = returns == 0
+        starts = max(len(returns) - STALE_RUN + 1, 0)
+        runs = np.logical_and.reduce([still[step : starts + step] for step in range(STALE_RUN)])
+        if not runs.any():
+            return returns
+        stale = np.zeros_like(still)
+        for step in range(STALE_RUN):
+            stale[step : starts + step] |= runs
+        self.diagnostics_["repair", "stale returns refilled"] = float(stale.sum())
+        return complete_window(np.where(stale, np.nan, returns))
+
+
+class _Regression(NamedTuple):
+    """On one factor, with turbulent rows weighted down so that a crisis does not decide the result."""
+
+    factor: np.ndarray
+    calm: np.ndarray
+
+    def slopes(self, columns: np.ndarray, half_life: float) -> np.ndarray:
+        weighted = decay_weights(len(columns), half_life) * self.calm * self.factor
+        return weighted @ columns / (weighted @ self.factor or 1.0)
+
+    def lagged(self) -> "_Regression":
+        """A stock that trades slowly shows part of its beta a row late (Dimson 1979)."""
+        return _Regression(np.append(0.0, self.factor[:-1]), self.calm)
+
+
+def _specific_volatilities(sizes: np.ndarray, lives: HalfLives) -> np.ndarray:
+    """The long-run level, jumps included, times the recent change in absolute size, which jumps move less.
+
+    A stock's change is pulled toward the change that all stocks share.
+    """
+    n_rows = len(sizes)
+    recent, usual = decay_weights(n_rows, lives.volatility), decay_weights(n_rows, lives.level)
+    changes = np.log((recent @ sizes + _LEAST_RESIDUAL) / (usual @ sizes + _LEAST_RESIDUAL))
+    changes += VOLATILITY_REVERSION * (changes.mean() - changes)
+    levels = np.sqrt(usual @ sizes**2 * n_rows / (n_rows - 2) + _LEAST_RESIDUAL**2)
+    return levels * np.exp(changes)
+
+
+def _trend_loadings(scores: np.ndarray, half_life: float) -> np.ndarray:
+    """Recent winners move together, and against recent losers, before a long history can show it."""
+    trends = decay_weights(len(scores), half_life) @ scores
+    return trends * np.sqrt(TREND_VARIANCE / (np.mean(trends**2) + 1e-12))
