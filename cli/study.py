@@ -1,7 +1,6 @@
 """`covpool study`: one of the papers' experiments. Heavy imports wait until it runs."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,11 +43,12 @@ def study(
     chosen.check_inputs(len(prices or ()), has_risk_free=risk_free is not None)
 
     from ..storage.folders import read_json
+    from ..storage.runs import Store
     from ..studies.experiment import Experiment
 
     experiment = Experiment(seed, quick, tuple(prices or ()), risk_free, workers)
     run_name = f"{'quick' if quick else 'full'}-{experiment.fingerprint()[:12]}"
-    folder = store.expanduser().resolve() / "studies" / name / run_name
+    folder = Store.created(store).root / "studies" / name / run_name
     reused = folder.is_dir()
     if not reused:
         _run_and_publish(chosen, experiment, folder)
@@ -73,17 +73,12 @@ def _list_studies(as_json: bool) -> None:
 def _run_and_publish(chosen: "Study", experiment: "Experiment", folder: Path) -> None:
     from importlib.metadata import version
 
-    from rich.console import Console
-    from rich.progress import Progress
-
     from ..storage.folders import publishing, write_json
+    from .output import progress_bars
 
     # The folder is opened first, so that a store that cannot be written fails before the work.
-    with publishing(folder) as draft, Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(chosen.name, total=None)
-        findings = chosen.run(
-            replace(experiment, on_progress=lambda done, jobs: bar.update(task, completed=done, total=jobs))
-        )
+    with publishing(folder) as draft, progress_bars():
+        findings = chosen.run(experiment)
         findings.write(draft, chosen.title)
         manifest = {
             "study": chosen.name,

@@ -11,6 +11,9 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from ..core.digest import code_digest, digest
+from ..core.progress import report_progress
+
+_STAGE = "Cases"
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,6 @@ class Experiment:
     risk_free: Path | None = None
     workers: int | None = None
     """Processes. By default one for a quick run, and otherwise one per core."""
-    on_progress: Callable[[int, int], None] | None = None
-    """Called with the jobs done and the jobs in all."""
 
     def fingerprint(self) -> str:
         """A digest of all that the findings depend on: the size, the seed, the files and the code."""
@@ -41,11 +42,11 @@ class Experiment:
         calls = [delayed(job)(rng, *case) for rng, case in zip(streams, cases, strict=True)]
         workers = self.workers or (1 if self.quick else -1)
         frames: list[Any] = []
+        report_progress(_STAGE, 0, len(cases))
         with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
             for frame in Parallel(workers, return_as="generator")(calls):
                 frames.append(frame)
-                if self.on_progress:
-                    self.on_progress(len(frames), len(cases))
+                report_progress(_STAGE, len(frames), len(cases))
         return pd.concat(frames, ignore_index=True)
 
 

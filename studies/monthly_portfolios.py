@@ -89,7 +89,6 @@ def run(experiment: Experiment) -> Findings:
                 y="growth",
                 panel="case",
                 title="Growth of 1, out of sample",
-                log=True,
                 columns=2,
             )
         },

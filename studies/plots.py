@@ -32,15 +32,19 @@ def line_panels(
         axes = figure.add_subplot(rows, columns, position)
         for name, points in part.groupby(line, sort=False):
             index = names.index(name)
-            style = {"color": f"C{index}", "linestyle": _STYLES[index % len(_STYLES)]}
+            colour, style = f"C{index}", _STYLES[index % len(_STYLES)]
             marker = "." if len(points) < 30 else ""
-            handles[str(name)] = axes.plot(points[x], points[y], marker=marker, **style)[0]
+            handles[str(name)] = axes.plot(
+                points[x], points[y], marker=marker, color=colour, linestyle=style
+            )[0]
             if spread:
                 band = points[y] - points[spread], points[y] + points[spread]
-                axes.fill_between(points[x], *band, color=style["color"], alpha=0.15, linewidth=0)
+                axes.fill_between(points[x], *band, color=colour, alpha=0.15, linewidth=0)
         axes.set_title(str(heading), fontsize="medium", parse_math=False)
         axes.set(xlabel=x.replace("_", " "), ylabel=y.replace("_", " "), yscale="log" if log else "linear")
         axes.grid(alpha=0.3)
+        if table[x].dtype.kind == "M":
+            axes.tick_params(axis="x", labelrotation=45)
     figure.suptitle(title)
     figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=3, frameon=False)
     return figure

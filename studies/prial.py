@@ -1,6 +1,7 @@
 """The PRIAL and shrinkage-intensity curves of RCME (Hu 2003, section 5.1)."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def _label(spectrum: tuple[float, ...]) -> str:
 
 
 def _claims(curves: pd.DataFrame) -> list[Claim]:
-    wide = curves.pivot(index=["rows", "eigenvalues"], columns="method")
+    wide: Any = curves.pivot(index=["rows", "eigenvalues"], columns="method")
     gain, intensity = wide["prial"], wide["intensity"]
     fewest, most = SHOWN_ROWS[0], SHOWN_ROWS[-1]
     excess = intensity["RCME"] - intensity["RCME, best k"]

@@ -16,9 +16,9 @@ from .findings import Claim, Findings, tally
 from .plots import line_panels
 from .statistics import welch_test
 
-ASSETS, ROWS = 10, 60
+ASSETS, ROWS, WISHART_DEGREES = 10, 60, 12
 MANDATE = Mandate(objective="target_return", target_return=0.01)
-METHODS = ("Sample", "LCME", "RCME", "HBCME")
+METHODS: tuple[str, ...] = ("Sample", "LCME", "RCME", "HBCME")
 UNSHRUNK, OPTIMAL = "Sample mean, not shrunk", "Optimal"
 ERRORS = {
     "mean_error_classic": "error of the mean, by 4-3",
@@ -89,7 +89,8 @@ def simulate(rng: np.random.Generator, trials: range) -> pd.DataFrame:
     intensities: list[float] = []
     rows = []
     for trial in trials:
-        mean, truth = rng.normal(scale=0.05, size=ASSETS), np.corrcoef(rng.standard_normal((ASSETS, 13)))
+        mean = rng.normal(scale=0.05, size=ASSETS)
+        truth = np.asarray(np.corrcoef(rng.standard_normal((ASSETS, WISHART_DEGREES + 1))))
         returns = rng.multivariate_normal(mean, truth, ROWS, method="cholesky")
         average = returns.mean(axis=0)
         outcomes: dict[str, dict[str, Any]] = {

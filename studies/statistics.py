@@ -1,5 +1,7 @@
 """Monte Carlo statistics that several studies report."""
 
+from typing import Any
+
 import numpy as np
 from scipy import stats
 
@@ -17,5 +19,5 @@ def improvement(losses: np.ndarray, baseline_losses: np.ndarray) -> tuple[float,
 
 def welch_test(errors: np.ndarray, baseline_errors: np.ndarray) -> tuple[float, float]:
     """The t statistic that the baseline's error is larger, and its critical value (equations 8-2, 8-3)."""
-    test = stats.ttest_ind(baseline_errors, errors, equal_var=False)
+    test: Any = stats.ttest_ind(baseline_errors, errors, equal_var=False)
     return float(test.statistic), float(stats.t.isf(SIGNIFICANCE, test.df))
