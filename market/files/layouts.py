@@ -75,7 +75,7 @@ def _find_tickers(table: Table) -> int | None:
     column = table.find("ticker")
     if column is None or not _TICKER.fullmatch(table.headers[column]):
         return column
-    has_prices = pc.any(pc.match_substring_regex(table.text(column), r"^\W*\d+[.,]\d+$")).as_py()
+    has_prices = pc.any(pc.match_substring_regex(table.text(column), r"\d[.,]\d")).as_py()
     return None if has_prices or table.values(column).null_count == len(table) else column
 
 

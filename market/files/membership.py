@@ -58,7 +58,14 @@ def _refuse_unnamed_dates(table: Table) -> None:
 
 def _is_member(table: Table) -> np.ndarray:
     column = table.find("member")
-    if column is None:
+    if column is None or column == table.key_column:
+        for other, header in enumerate(table.headers):
+            cells = {cell.lower() for cell in table.distinct(other)[0][:5].to_pylist()}
+            if cells in ({"0", "1"}, {"0.0", "1.0"}, {"false", "true"}) and header:
+                raise InputError(
+                    f"{table.name} has flags under {header!r}. If they say who is a member, "
+                    "rename the column to 'member'. Otherwise remove it."
+                )
         return np.ones(len(table), bool)
     flags = np.array([flag.lower() for flag in table.text(column).to_pylist()])
     table.refuse(~np.isin(flags, _YES + _NO), column, "is neither yes nor no.")

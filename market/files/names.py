@@ -25,7 +25,7 @@ NAMES = {
         "sector": "sector gicssector sectorname industry group",
         "start": "start startdate from fromdate datefrom added dateadded datefirstadded entry entrydate since",
         "end": "end enddate to todate dateto thru removed dateremoved ending exit exitdate until",
-        "member": "ismember inindex included active",
+        "member": "ismember member inindex included active",
         "shares": "shares quantity qty sharesheld numberofshares units position holding holdings",
         "side": "side longshort",
         "lot": "lot boardlot lotsize boardlotsize lots",

@@ -26,7 +26,7 @@ def read_workbook(name: str, data: bytes, key: Key, settings: DataSettings, kind
     sheets = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     tables = {}
     for sheet in [sheet for sheet in sheets if header_key(sheet) == header_key(kind)] or sheets:
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
         margin = min(
             (next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0
         )
