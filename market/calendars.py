@@ -94,7 +94,7 @@ def periods_per_year(dates: pd.Index) -> float:
     if step_days < 0.9:
         raise InputError("The rows are less than a day apart. Give one close a day, a week or a month.")
     if step_days < 4.5:
-        return 365.0 if np.mean(first.dayofweek >= 5) > 0.25 else float(TRADING_DAYS)
+        return 365.0 if np.mean(first.day_of_week >= 5) > 0.25 else float(TRADING_DAYS)
     return float(_CONVENTIONS[min(_CONVENTIONS, key=lambda days: abs(np.log(days / step_days)))])
 
 

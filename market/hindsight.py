@@ -78,6 +78,6 @@ def adjusted_prices(
         last = len(returns) - 1 - anchors[::-1].argmax(axis=0)
         scale = closes.to_numpy()[last, columns] / levels[last + 1, columns]
         levels *= np.where(anchors.any(axis=0), scale, 1.0)
-    priced[:-1] |= estimable.to_numpy()  # A one-period return has a price on the row before it.
+    priced[:-1] |= estimable.to_numpy(bool)  # A one-period return has a price on the row before it.
     levels[~priced] = np.nan
     return pd.DataFrame(levels, dates, returns.columns, copy=False)

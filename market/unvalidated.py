@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, list_some
-from .calendars import periods_per_year as infer_periods_per_year
-from .calendars import require_one_frequency
+from .calendars import periods_per_year, require_one_frequency
 from .data import MarketData
 from .membership import sectors_of
 from .validation.days import is_thin
@@ -13,18 +12,10 @@ from .validation.findings import issue_table
 from .validation.ledger import revision_table
 
 
-def market_from_returns(
-    returns: pd.DataFrame,
-    sectors: pd.Series | None = None,
-    *,
-    risk_free: pd.Series | None = None,
-    members: pd.DataFrame | None = None,
-    periods_per_year: float | None = None,
-) -> MarketData:
+def market_from_returns(returns: pd.DataFrame, sectors: pd.Series | None = None) -> MarketData:
     """Takes simple returns as they are, by date or row number and by ticker. NaN means no price.
 
-    `risk_free` is each period's return, and `members` is True where a stock may be held. Rows on which
-    almost nothing is priced are dropped.
+    Rows on which almost nothing is priced are dropped.
     """
     returns = _in_order(returns)
     values = returns.to_numpy()
@@ -40,17 +31,15 @@ def market_from_returns(
     def panel(cells: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(cells, dates, tickers, copy=False)
 
-    frequency = periods_per_year or infer_periods_per_year(dates)
     return MarketData(
         prices=_growth(values, priced, _with_row_before(dates), tickers),
         returns=returns,
         estimable=panel(priced),
         revisions=revision_table([]),
-        members=panel(np.ones(values.shape, bool)) if members is None else _members(members, returns),
+        members=panel(np.ones(values.shape, bool)),
         under_review=panel(np.zeros(values.shape, bool)),
         issues=issue_table(),
-        periods_per_year=frequency,
-        risk_free=None if risk_free is None else _risk_free(risk_free, dates, frequency),
+        periods_per_year=periods_per_year(dates),
         sectors=sectors_of(sectors, tickers)[0],
     )
 
@@ -66,9 +55,11 @@ def _in_order(returns: pd.DataFrame) -> pd.DataFrame:
             raise InputError(
                 f"The returns repeat a {kind}: {list_some(labels[labels.duplicated()].unique())}."
             )
-    if texts := [ticker for ticker, dtype in returns.dtypes.items() if dtype.kind not in "fiu"]:
+    if texts := [
+        name for name, dtype in zip(returns, returns.dtypes, strict=True) if dtype.kind not in "fiu"
+    ]:
         raise InputError(f"The returns of {list_some(texts)} are not numbers. Dates belong in the index.")
-    values = returns.to_numpy(float, na_value=np.nan)
+    values = returns.astype(float).to_numpy()
     return pd.DataFrame(values, returns.index, returns.columns, copy=False).sort_index().sort_index(axis=1)
 
 
@@ -125,24 +116,3 @@ def _growth(values: np.ndarray, priced: np.ndarray, dates: pd.Index, tickers: pd
     np.cumprod(levels, axis=0, out=levels)
     levels[1:][~priced] = np.nan
     return pd.DataFrame(levels, dates, tickers, copy=False)
-
-
-def _members(members: pd.DataFrame, returns: pd.DataFrame) -> pd.DataFrame:
-    """Each row holds until the next."""
-    if members.columns.intersection(returns.columns).empty:
-        raise InputError("None of the members' tickers is among the returns'.")
-    members = members.set_axis(_row_labels(members.index)).sort_index()
-    return members.reindex(returns.index, method="ffill").reindex(columns=returns.columns).eq(True)
-
-
-def _risk_free(risk_free: pd.Series, dates: pd.Index, periods_per_year: float) -> pd.Series:
-    aligned = risk_free.set_axis(_row_labels(risk_free.index)).reindex(dates).astype(float)
-    if aligned.hasnans:
-        raise InputError(
-            f"The risk-free return is missing for {list_some(dates[aligned.isna()].astype(str))}."
-        )
-    if (annual := aligned.mean() * periods_per_year) > 0.5:
-        raise InputError(
-            f"The risk-free returns come to {annual:.0%} a year. Give each period's, as a fraction."
-        )
-    return aligned

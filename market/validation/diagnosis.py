@@ -107,7 +107,8 @@ class Stock:
                 continue
             if split.inferred and self.own[split.row] * self.own[row] >= 0:
                 continue
-            if abs(size - expected) < min(expected / 3, max(5 * self.usual[row], expected / 8)):
+            noise = np.inf if split.row == row else max(5 * self.usual[row], expected / 8)
+            if abs(size - expected) < min(expected / 3, noise):
                 return max(split.ratio, 1 / split.ratio)
         return None
 
@@ -122,7 +123,14 @@ class Stock:
         if len(aftermath) and aftermath.mean() > max(2.5 * usual, 0.035):
             return False
         calm = now >= settled_row and len(aftermath) > 0
+        if factor > 1 and now >= settled_row and self._pinned(row, settled_row):
+            return False
         return miss < min(4 * usual, (0.085 if calm else 0.045) * min(size, 1.5))
+
+    def _pinned(self, row: int, last_row: int) -> bool:
+        """Whether the price all but stood still afterwards, as it does under a cash takeover bid."""
+        drift = np.abs(np.log(self.prices[row + 1 : last_row + 1] / self.prices[row]))
+        return bool(np.all(drift < self.usual[row] / 4))
 
     def _follows_turmoil(self, row: int) -> bool:
         return bool(abs(self.own[row - 1]) > max(4 * self.usual[row], abs(self.own[row]) / 3))

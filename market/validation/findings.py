@@ -24,7 +24,14 @@ WHOLE_MARKET = ""
 
 def issue_table(records: Iterable[tuple] = ()) -> pd.DataFrame:
     """Findings with the columns of `MarketData.issues`, from tuples in that order."""
-    return pd.DataFrame(list(records), columns=list(ISSUE_TYPES)).astype(ISSUE_TYPES)
+    return typed_table(records, ISSUE_TYPES)
+
+
+def typed_table(records: Iterable[tuple], types: dict[str, str]) -> pd.DataFrame:
+    """A table whose columns have the same types whether or not it has rows."""
+    columns = list(zip(*records, strict=True)) or [()] * len(types)
+    typed = zip(types.items(), columns, strict=True)
+    return pd.DataFrame({name: pd.array(list(values), dtype) for (name, dtype), values in typed})
 
 
 def merge_issues(*tables: pd.DataFrame | None) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from ..calendars import TRADING_DAYS, sessions
 from ..data import MarketData
 from ..hindsight import known_on
 from .days import DECLARED_CLOSURE, FEW_PRICES
+from .findings import WHOLE_MARKET
 from .panels import Cadence
 
 DOWNLOAD_FAILED = "download_failed"
@@ -54,7 +55,7 @@ def _check_coverage(data: MarketData, issues: pd.DataFrame, last_day: date, min_
     recent = priced.iloc[-1 - Cadence(data.periods_per_year).rows(_RECENT_DAYS) :].any()
     members = data.members.iloc[-1]
     failures = issues.loc[(issues["check"] == DOWNLOAD_FAILED) & (issues["date"] >= pd.Timestamp(last_day))]
-    failed = set(failures["ticker"]) - set(members.index[~members])
+    failed = set(failures["ticker"]) - {*members.index[~members], WHOLE_MARKET}
     expected = set(members.index[members & recent]) | failed
     missing = sorted(expected - set(priced.columns[priced.iloc[-1]]))
     allowed = max(round((1 - min_priced) * len(expected), 6), min_priced < 1)  # One bad ticker stops nothing.

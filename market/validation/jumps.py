@@ -46,7 +46,7 @@ class JumpReview:
         )
         suspect = self.moves.suspect[:, column].copy()
         for split in stock.splits:  # A small split is not suspect by its size alone.
-            suspect[split.row] |= abs(stock.own[split.row]) > 4 * stock.usual[split.row]
+            suspect[split.row] |= abs(stock.own[split.row]) > min(4 * stock.usual[split.row], 0.17)
         stops = np.append(np.flatnonzero(self.quarantined[:, column]), len(self.prices))
         spike_ends: list[int] = []
         for row in np.flatnonzero(suspect & ~self.exempt[:, column]).tolist():

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .findings import typed_table
+
 REVISION_TYPES = {
     "date": "datetime64[ns]",
     "ticker": "str",
@@ -52,4 +54,4 @@ class Ledger:
 
 
 def revision_table(records: list[tuple]) -> pd.DataFrame:
-    return pd.DataFrame(records, columns=list(REVISION_TYPES)).astype(REVISION_TYPES)
+    return typed_table(records, REVISION_TYPES)

@@ -49,7 +49,10 @@ def measure_moves(moves: np.ndarray, holes: np.ndarray, cadence: Cadence) -> Mov
 
     sizes = np.abs(moves)
     notable = sizes > cadence.jump(0.1)
-    over_spike = sizes / np.clip(7 * usual, cadence.jump(0.17), _ALWAYS_SUSPECT)
+    # With too few stocks to show the market's own whipsaws, only larger moves can be called spikes.
+    alone = np.count_nonzero(~np.isnan(moves), axis=1, keepdims=True) < _FEWEST_FOR_MARKET
+    smallest = np.where(alone, cadence.jump(0.25), cadence.jump(0.17)).astype(np.float32)
+    over_spike = sizes / np.clip(7 * usual, smallest, _ALWAYS_SUSPECT)
     suspect = unexpected_cells(notable, move_over_spike_limit=over_spike)
     over_review = sizes / np.clip(10 * usual, cadence.jump(0.3), _ALWAYS_SUSPECT)
     return Moves(
