@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from ..core.errors import SolverError
-from .constraints import Bounds, Constraint, Family, Problem
+from .constraints import Bounds, Constraint, Problem
 
 _PRECISION = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
 _ONE_AT_A_TIME = threading.RLock()  # cvxpy numbers its variables from an unguarded counter
@@ -21,26 +21,24 @@ def solve_generally(problem: Problem) -> np.ndarray | None:
         weights = cp.Variable(len(problem.linear))
         risk = cp.quad_form(weights, problem.covariance * problem.scale, assume_PSD=True) / 2
         rest = problem.linear @ weights + problem.cost_scale * problem.cost(weights, cp.norm1)
-        stated = [part for limit in problem.constraints for part in _state(limit, weights)]
+        stated = _state_all(problem.constraints, weights)
         if not _minimise(risk + problem.scale * rest, stated):
             return None
         return np.clip(np.asarray(weights.value), *problem.box)
 
 
 def least_slack(
-    constraints: Sequence[Constraint], size: int, family: Family
-) -> tuple[float, np.ndarray] | None:
-    """How far one family's limits must widen to admit a portfolio, and that portfolio. None if no slack helps."""
+    kept: Sequence[Constraint], giving: Sequence[Constraint], size: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """How far each of `giving` must widen to admit a portfolio, least in sum, and that portfolio."""
     with _ONE_AT_A_TIME:
-        weights, slack = cp.Variable(size), cp.Variable(nonneg=True)
-        stated = [
-            part
-            for limit in constraints
-            for part in _state(limit, weights, slack if limit.family == family else None)
-        ]
-        if not _minimise(slack, stated):
+        weights, slacks = cp.Variable(size), cp.Variable(len(giving), nonneg=True)
+        stated = _state_all(kept, weights)
+        for index, limit in enumerate(giving):
+            stated += _state(limit, weights, slacks[index])
+        if not _minimise(cp.sum(slacks), stated):
             return None
-        return float(np.asarray(slack.value)), np.asarray(weights.value)
+        return np.asarray(slacks.value), np.asarray(weights.value)
 
 
 def extreme(constraints: Sequence[Constraint], size: int, limit: Constraint, highest: bool = False) -> float:
@@ -48,17 +46,20 @@ def extreme(constraints: Sequence[Constraint], size: int, limit: Constraint, hig
     with _ONE_AT_A_TIME:
         weights = cp.Variable(size)
         value = limit.measure(weights, cp.norm1)
-        _minimise(
-            -value if highest else value, [part for each in constraints for part in _state(each, weights)]
-        )
+        _minimise(-value if highest else value, _state_all(constraints, weights))
         return np.nan if value.value is None else float(value.value)
 
 
 def is_feasible(constraints: Sequence[Constraint], size: int) -> bool:
-    return least_slack(constraints, size, "target") is not None
+    with _ONE_AT_A_TIME:
+        return _minimise(0, _state_all(constraints, cp.Variable(size)))
 
 
-def _state(limit: Constraint, weights: cp.Variable, slack: cp.Variable | None = None) -> list[Any]:
+def _state_all(constraints: Sequence[Constraint], weights: cp.Variable) -> list[Any]:
+    return [part for limit in constraints for part in _state(limit, weights)]
+
+
+def _state(limit: Constraint, weights: cp.Variable, slack: Any = None) -> list[Any]:
     value = limit.measure(weights, cp.norm1)
     low, high = np.atleast_1d(limit.low), np.atleast_1d(limit.high)
     pinned = (low == high) & (slack is None)

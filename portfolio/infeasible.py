@@ -17,7 +17,7 @@ _FAMILIES: tuple[Family, ...] = ("mandate", "volume", "turnover", "target")
 _MARGIN = 1e-7  # a solver needs a feasible set with an inside
 
 _EXPLANATIONS = {
-    "mandate": "frozen positions conflict with the limits on weights, which were widened by {slack:.2%}",
+    "mandate": "positions that cannot be traded conflict with the limit on {name}, which was widened by {slack:.2%}",
     "volume": "the limits cannot be met within max_volume_share, so each trade may be larger by {slack:.3%}"
     " of the portfolio",
     "turnover": "forced trades need a turnover of {reached:.2%}, above max_turnover of {limit:.2%}",
@@ -37,19 +37,19 @@ def relax(problem: Problem, mandate: Mandate, assets: Assets) -> tuple[Problem, 
         limits = [limit for limit in problem.constraints if limit.family == family]
         if not limits:
             continue
-        found = least_slack([*kept, *limits], size, family)
+        found = least_slack(kept, limits, size)
         if found is None:
             raise InfeasibleError(_describe_conflict([*kept, *limits], size))
-        slack, start = found
-        if slack > TOLERANCE:
-            if family == "mandate":
-                refuse_conflicts(mandate, assets)
-            reached = float(np.max(limits[0].measure(start)))
-            detail = _EXPLANATIONS[family].format(slack=slack, reached=reached, limit=np.max(limits[0].high))
-            events.append(Event("relaxed", detail))
-            # Rounded, so that the solver's last digits do not reach the weights.
-            limits = [limit.widened(round(slack, 8) + _MARGIN) for limit in limits]
-        kept += limits
+        slacks, start = found
+        if family == "mandate" and slacks.max() > TOLERANCE:
+            refuse_conflicts(mandate, assets)
+        for limit, slack in zip(limits, slacks, strict=True):
+            if slack <= TOLERANCE:
+                kept.append(limit)
+                continue
+            figures = {"slack": slack, "reached": np.max(limit.measure(start)), "limit": np.max(limit.high)}
+            events.append(Event("relaxed", _EXPLANATIONS[family].format(name=limit.name, **figures)))
+            kept.append(limit.widened(float(slack) + _MARGIN))
     return replace(problem, constraints=kept, start=start), events
 
 

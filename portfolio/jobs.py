@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from ..core.errors import CovpoolError
+from ..core.errors import CovpoolError, EstimationError
 from ..core.strategy import Mandate
 from ..estimators.completion import complete_window
 from .assets import Assets
@@ -98,6 +98,8 @@ def naming(method: Method, day: str) -> Generator[None]:
         yield
     except CovpoolError as error:
         raise type(error)(f"{method.label} on {day}: {error}") from error
+    except Exception as error:  # such as a fault in a user's own estimator
+        raise EstimationError(f"{method.label} on {day}: {type(error).__name__}: {error}") from error
 
 
 class _BlasLimit:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from ..core.data_settings import MarketName
 from ..core.digest import code_digest, digest
 from ..core.errors import InfeasibleError, InputError, list_some
+from ..core.machine import available_memory
 from ..core.strategy import Every, Mandate
 from ..market.calendars import schedule_rows
 from ..market.tickers import match_tickers
@@ -197,7 +197,7 @@ class Plan:
 def _check_memory(window: Window, fits_at_once: int) -> None:
     stocks, rows = len(window.columns), window.row + 1 - window.start
     each = 8 * _MATRICES_PER_FIT * stocks * (stocks + rows)
-    available = psutil.virtual_memory().available
+    available = available_memory()
     if each * fits_at_once > available:
         remedy = "Set compute.workers lower" if each <= available else "Use fewer stocks, or a larger machine"
         raise InputError(

@@ -108,7 +108,7 @@ def walk_methods(
             walks.failures[method.label] = (
                 str(error) if known else f"{method.label}: {type(error).__name__}: {error}"
             )
-            get_run_logger().error(walks.failures[method.label], exc_info=None if known else error)
+            get_run_logger().error(walks.failures[method.label], exc_info=error)
         else:
             walks.tracks[method.label] = future.result()
         if method.estimator is not None:
