@@ -10,8 +10,9 @@ from ..core.errors import InputError
 from .recursive_core import THESIS_MAX_INTENSITY, FilterSettings, FilterState, Variant, advance
 from .regression import LinearRegressor
 
-# By default the start counts as this share of the first row.
-_START_WEIGHT = 1e-8
+# By default the start weighs this share of each regressor's largest square among the first few rows.
+_START_WEIGHT = 1e-6
+_SIZING_ROWS = 10
 
 
 class RLS(LinearRegressor):
@@ -25,8 +26,8 @@ class RLS(LinearRegressor):
     forgetting : float in (0, 1]
         The thesis's lambda. The filter remembers about 1 / (1 - forgetting) rows.
     initial_variance : float, optional
-        P(0) is this times the identity. By default it is sized from the first non-zero row so that
-        it hardly matters. The thesis uses 100, which on daily returns weighs as much as 100 rows.
+        P(0) is this times the identity. The thesis uses 100, which on daily returns weighs as much as
+        100 rows. By default it is sized to each regressor's first ten values, so that it hardly matters.
 
     Attributes
     ----------
@@ -58,22 +59,39 @@ class RLS(LinearRegressor):
 
     def _take_in(self, X: Any, y: Any, *, restart: bool) -> Self:
         regressors, outputs = self._read(X, y, reset=restart)
-        settings = self._settings()
-        state = self._start(regressors) if restart else self.state_
+        settings, size = self._settings(), regressors.shape[1]
+        if restart and settings.variant != "rls" and settings.memory <= size:
+            warnings.warn(
+                f"forgetting = {self.forgetting} remembers {settings.memory:.3g} rows, too few for {size} "
+                "coefficients ever to be shrunk: raise it",
+                stacklevel=3,
+            )
+        state = FilterState.start(self._first_origin(size)) if restart else self.state_
+        first_rows = np.empty((0, size + 1)) if restart else self._first_rows
         path = np.empty_like(regressors)
-        for index, (row, output) in enumerate(zip(regressors, outputs, strict=True)):
-            state = advance(state, row, output, settings)
+        for index, row in enumerate(np.column_stack([regressors, outputs])):
+            if len(first_rows) < _SIZING_ROWS:
+                first_rows = np.vstack([first_rows, row])
+                state = self._replay(first_rows, settings)
+            else:
+                state = advance(state, row[:-1], row[-1], settings)
             path[index] = state.estimate
         self.state_: FilterState = state
+        self._first_rows: np.ndarray = first_rows
         self.coef_, self.coef_path_ = state.estimate.copy(), path
         return self
 
-    def _start(self, regressors: np.ndarray) -> FilterState:
+    def _replay(self, rows: np.ndarray, settings: FilterSettings) -> FilterState:
+        """Run from a start that is sized to these rows, so that no output depends on a later row."""
+        squares = np.max(rows[:, :-1] ** 2, axis=0)
         variance = self.initial_variance
         if variance is None:
-            first_energy = next((row @ row for row in regressors if row.any()), 1.0)
-            variance = 1 / (_START_WEIGHT * first_energy)
-        return FilterState.start(self._first_origin(regressors.shape[1]), variance)
+            typical = np.median(squares[squares > 0]) if squares.any() else 1.0
+            variance = 1 / (_START_WEIGHT * np.where(squares > 0, squares, typical))
+        state = FilterState.start(self._first_origin(len(squares)), variance)
+        for row in rows:
+            state = advance(state, row[:-1], row[-1], settings)
+        return state
 
     def _first_origin(self, size: int) -> np.ndarray:
         return np.zeros(size)
@@ -117,12 +135,6 @@ class JSRLS(RLS):
         origin = np.asarray(self.origin, dtype=float)
         if origin.shape not in ((), (size,)) or not np.isfinite(origin).all():
             raise InputError(f"origin must be one finite number, or {size} of them")
-        if (memory := self._settings().memory) <= size:
-            warnings.warn(
-                f"forgetting = {self.forgetting} remembers {memory:.3g} rows, too few for {size} "
-                "coefficients ever to be shrunk: raise it",
-                stacklevel=5,
-            )
         return np.full(size, origin)
 
     def _settings(self) -> FilterSettings:

@@ -69,11 +69,13 @@ class FilterState:
     """[N-eff]"""
 
     @classmethod
-    def start(cls, origin: np.ndarray, initial_variance: float = THESIS_INITIAL_VARIANCE) -> Self:
+    def start(
+        cls, origin: np.ndarray, initial_variance: float | np.ndarray = THESIS_INITIAL_VARIANCE
+    ) -> Self:
         """Filters that have seen nothing, one for each row of `origin`, which has shape (..., p)."""
-        if not 0 < initial_variance < math.inf:
+        variances = np.full(origin.shape, initial_variance, dtype=float)
+        if not np.all((variances > 0) & np.isfinite(variances)):
             raise InputError(f"initial_variance must be positive and finite, not {initial_variance}")
-        variances = np.full(origin.shape, float(initial_variance))
         return cls(
             estimate=np.zeros(origin.shape),
             least_squares=np.zeros(origin.shape),

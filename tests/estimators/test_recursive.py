@@ -43,6 +43,19 @@ def test_the_default_start_leaves_no_bias_at_any_scale(scale):
     np.testing.assert_allclose(recursive.coef_, batch.coef_, atol=1e-6)
 
 
+def test_the_default_start_suits_regressors_of_unlike_units_that_arrive_row_by_row():
+    units = np.array([1e6, 1, 1e-2, 1e-4, 1, 1e3])
+    fitted = RLS()
+    for row, output in zip(ROWS * units, OUTPUTS, strict=True):
+        fitted.partial_fit([row], [output])
+    np.testing.assert_allclose(fitted.coef_ * units, np.linalg.lstsq(ROWS, OUTPUTS)[0], atol=1e-6)
+
+
+def test_no_output_depends_on_a_later_row():
+    early = SRLS().fit(ROWS[:4], OUTPUTS[:4]).coef_path_
+    np.testing.assert_array_equal(SRLS().fit(ROWS, OUTPUTS).coef_path_[:4], early)
+
+
 def test_srls_without_intensity_is_jsrls():
     expected = JSRLS().fit(ROWS, OUTPUTS).coef_path_
     np.testing.assert_array_equal(SRLS(max_intensity=0).fit(ROWS, OUTPUTS).coef_path_, expected)
