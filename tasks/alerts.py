@@ -46,10 +46,8 @@ class Alerts:
         """A strategy file is read without validation, so that a mistake in it is reported too."""
         webhook = None
         if isinstance(strategy, Strategy):
-            name, webhook = (
-                strategy.name,
-                strategy.alerts.webhook and strategy.alerts.webhook.get_secret_value(),
-            )
+            name, secret = strategy.name, strategy.alerts.webhook
+            webhook = secret.get_secret_value() if secret else None
         else:
             path = READY_STRATEGIES.get(str(strategy), Path(strategy).expanduser())
             name = name_after(path)

@@ -5,7 +5,7 @@ import math
 import re
 import time
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 from uuid import UUID
@@ -45,7 +45,7 @@ def publish_data_quality(name: str, issues: pd.DataFrame) -> None:
 
 
 @_best_effort()
-def publish_run(manifest: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
+def publish_run(manifest: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
     """The comparison of methods, the largest positions and trades, and the risk plot."""
     from ..risk.report import risk_plot_png
 

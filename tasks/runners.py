@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from prefect import Task
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
@@ -59,7 +59,7 @@ def available_cores() -> int:
 @contextmanager
 def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
     from distributed import LocalCluster
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 
     with ExitStack() as stack:
         if address == "local":
@@ -71,7 +71,8 @@ def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
                 memory_limit=0,
                 silence_logs=logging.CRITICAL,
             )
-            address = stack.enter_context(cluster).scheduler_address
+            stack.enter_context(cluster)
+            address = cluster.scheduler_address
         runner = stack.enter_context(
             DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
         )
@@ -82,7 +83,7 @@ def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
                 f"No Dask scheduler answers at {address}. Give tcp://HOST:PORT, or 'local'."
             ) from None
         _check_workers(client, address)
-        yield Pool(runner, workers or sum(client.nthreads().values()))
+        yield Pool(runner, workers or sum(cast(dict[str, int], client.nthreads()).values()))
         client.run(_off_loop, flush_records, on_error="ignore")
 
 
