@@ -70,6 +70,10 @@ def checked_returns(X: Any, *, allow_complex: bool = False) -> tuple[np.ndarray,
             returns = np.asarray(X, dtype=complex)
         elif isinstance(X, pd.DataFrame) and X.size and (values := X.to_numpy()).dtype == float:
             returns = values
+        elif isinstance(X, pd.DataFrame) and len(
+            other := X.select_dtypes(exclude=["number", object]).columns
+        ):
+            raise ValueError(f"see the columns {list_some(other)}")
         else:
             returns = check_array(X, dtype=np.float64, ensure_all_finite=False)  # pyright: ignore
     except ValueError as error:

@@ -4,9 +4,12 @@ Raninen, Tyler and Ollila (2022), "Linear pooling of sample covariance matrices"
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..core.errors import EstimationError
+from .checks import checked_returns
 from .moments import gram, inner, squared_norms
 
 _MOST_MEDIAN_STEPS = 5000
@@ -14,11 +17,22 @@ _MOST_MEDIAN_STEPS = 5000
 _ON_THE_MEDIAN = 1e-7
 
 
-def spatial_median(rows: np.ndarray) -> np.ndarray:
-    """The point with the least total distance to the rows, by Weiszfeld's iteration.
+def _checked_rows(X: Any) -> np.ndarray:
+    rows, _, _ = checked_returns(X, allow_complex=True)
+    if (rows == rows[0]).all():
+        raise EstimationError("the sample has no shape, since it does not have two different rows")
+    return rows
+
+
+def spatial_median(X: Any) -> np.ndarray:
+    """The point with the least total distance to the rows.
 
     Rows that are entirely zero, such as holidays, are left out, as in the authors' code.
     """
+    return _weiszfeld(checked_returns(X, allow_complex=True)[0])
+
+
+def _weiszfeld(rows: np.ndarray) -> np.ndarray:
     if not rows[:, 0].all() and (moving := rows.any(axis=1)).any():
         rows = rows[moving]
     mean = rows.mean(axis=0)
@@ -52,7 +66,7 @@ class SpatialSigns:
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "SpatialSigns":
-        offsets = rows - spatial_median(rows)
+        offsets = rows - _weiszfeld(rows)
         distances = np.sqrt(squared_norms(offsets))
         apart = distances > _ON_THE_MEDIAN * distances.mean()
         offsets *= (apart / np.where(apart, distances, 1))[:, None]
@@ -88,14 +102,14 @@ def sign_products(signs: list[SpatialSigns]) -> np.ndarray:
     return products
 
 
-def spatial_sign_covariance(rows: np.ndarray) -> np.ndarray:
+def spatial_sign_covariance(X: Any) -> np.ndarray:
     """The mean outer product of the unit vectors from the spatial median to the rows. Its trace is 1."""
-    return SpatialSigns.of(rows).covariance()
+    return SpatialSigns.of(_checked_rows(X)).covariance()
 
 
-def sphericity(rows: np.ndarray, *, correction: int = 2) -> float:
+def sphericity(X: Any, *, correction: int = 2) -> float:
     """An estimate of p tr(Sigma^2) / tr(Sigma)^2, in [1, p], with 0, 1 or 2 terms of bias correction."""
-    signs = SpatialSigns.of(rows)
+    signs = SpatialSigns.of(_checked_rows(X))
     return signs.sphericity(sign_products([signs])[0, 0], correction)
 
 
@@ -113,11 +127,14 @@ def unbounded_kurtosis(centred: np.ndarray) -> tuple[float, float]:
     ratio = float(moment_ratios(centred).mean())
     if np.iscomplexobj(centred):
         return ratio / 2 - 1, -1 / (p + 1)
-    return (n - 1) / ((n - 2) * (n - 3)) * ((n + 1) * (ratio - 3) + 6) / 3, -2 / (p + 2)
+    # The bias correction needs four rows.
+    excess = (n - 1) / ((n - 2) * (n - 3)) * ((n + 1) * (ratio - 3) + 6) if n > 3 else ratio - 3
+    return excess / 3, -2 / (p + 2)
 
 
-def kurtosis(rows: np.ndarray) -> float:
+def kurtosis(X: Any) -> float:
     """The elliptical kurtosis: a third of the variables' mean excess kurtosis, or half for complex data."""
+    rows = _checked_rows(X)
     return centred_kurtosis(rows - rows.mean(axis=0))
 
 

@@ -15,6 +15,9 @@ from .moments import canonical_order
 from .options import Seed
 from .targets import NAMED_TARGETS, GivenTarget, Matrix, Target, TargetName, given_target
 
+# Beyond this the draws' own smallest eigenvalues are so far too small that an optimiser chases them.
+_MOST_ASSETS_PER_DRAW = 0.6
+
 
 class MultiTargetPooling(CovarianceEstimator):
     """a_0 S + sum_m a_m S_m + a_I I, where S_m is the sample covariance of Gaussian draws from target m.
@@ -24,8 +27,8 @@ class MultiTargetPooling(CovarianceEstimator):
     Parameters
     ----------
     targets : names, or positive definite p x p matrices in the order of the columns.
-    n_draws : rows drawn from each target. With more assets than that, the draws would be singular: they then
-        only set the weights, and the targets themselves are combined.
+    n_draws : rows drawn from each target. With over 0.6 times as many assets, the draws are too noisy to
+        invert: they then only set the weights, and the targets themselves are combined.
     constraint, identity : as in `LinearPooling`.
     random_state : the seed of the draws.
 
@@ -82,7 +85,7 @@ class MultiTargetPooling(CovarianceEstimator):
         self.mse_ = pool.mse(0, weights)
         for name, weight in zip(["sample", *self._target_names(), "identity"], weights, strict=False):
             self.diagnostics_["pool_weight", name] = float(weight)
-        if len(order) <= self.n_draws:
+        if len(order) <= _MOST_ASSETS_PER_DRAW * self.n_draws:
             return pool.estimate(weights)
         self.diagnostics_["repair", "targets combined in place of their too few draws"] = 1.0
         covariance = combine([returns], weights[:1], pool.unit * weights[len(pool.classes) :].sum())

@@ -25,7 +25,7 @@ class MultiClassEstimator(BaseEstimator):
     diagnostics_ : what was repaired, under ("repair", what).
     """
 
-    min_rows: ClassVar[int] = 4
+    min_rows: ClassVar[int] = 3
     takes_complex: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any) -> Self:

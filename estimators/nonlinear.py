@@ -77,7 +77,7 @@ def analytical_eigenvalues(eigenvalues: np.ndarray, n_effective: float) -> np.nd
 
 def is_nearly_square(n_effective: float, n_assets: int) -> bool:
     """Whether the smallest sample eigenvalues lie too near zero, and too far apart, for a kernel estimate."""
-    return abs(n_effective - n_assets) <= max(0.15 * n_assets, 5)
+    return abs(n_effective - n_assets) <= max(0.15 * n_assets, 1.8 * n_assets**0.5, 5)
 
 
 def steady_smallest(shrunk: np.ndarray) -> np.ndarray:

@@ -41,7 +41,9 @@ def check_options(estimator: BaseEstimator) -> None:
             choices = [problem for problem in problems if problem["type"] == "literal_error"]
             problem = (choices or problems)[0]
             reason = problem["msg"].replace("Input should", "It should") + "."
-            if choices and isinstance(problem["input"], str):
+            if problem["type"] == "sequence_str":
+                reason = "It should be a list."
+            elif choices and isinstance(problem["input"], str):
                 known = problem.get("ctx", {})["expected"].split("'")[1::2]
                 reason = suggest(problem["input"], known)
             raise InputError(

@@ -128,8 +128,6 @@ class CoupledShrinkage(MultiClassEstimator):
     statistics_ : the `ClassStatistics`, which have no bias corrections here.
     """
 
-    min_rows = 3
-
     def __init__(self, *, scale: Literal["blend", "pool", "own"] = "blend", average: bool = False) -> None:
         self.scale = scale
         self.average = average
