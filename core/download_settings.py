@@ -12,7 +12,7 @@ class DownloadSettings(Settings):
 
     start: date = Field(default=date(2005, 1, 1), ge=date(1971, 1, 1), description="The first day of history")
     concurrency: int = Field(default=4, ge=1, le=32, description="Requests in flight at once")
-    timeout_seconds: float = Field(default=30.0, gt=0, le=600, description="For one request")
+    timeout_seconds: float = Field(default=20.0, gt=0, le=600, description="For one request")
     retries: int = Field(default=4, ge=0, le=10, description="After a rate limit, server error or time-out")
     backoff_seconds: float = Field(
         default=2.0, ge=0, le=600, description="The first wait, which then doubles"

@@ -1,5 +1,6 @@
 """Daily bars and sectors from Yahoo Finance, through yfinance."""
 
+import logging
 import math
 import re
 from collections.abc import Callable, Generator
@@ -51,14 +52,23 @@ class _Session(requests.Session):
 
     def __init__(self) -> None:
         self._mirror = mirror_address()
+        self._timed_out: set[str] = set()
         super().__init__(impersonate="chrome", curl_options={CurlOpt.NOPROXY: "*"} if self._mirror else None)
 
     def request(self, method: Any, url: str, *args: Any, **options: Any) -> Any:
         if self._mirror:
             options["allow_redirects"] = False
-        response = super().request(method, through_mirror(url, self._mirror), *args, **options)
+        # Prices need no cookie, yet yfinance would wait for one before each request, in one thread at a time.
+        is_for_data = "/finance/" in url
+        if url in self._timed_out and not is_for_data:
+            raise requests.exceptions.Timeout(f"{url} timed out before")
+        try:
+            response = super().request(method, through_mirror(url, self._mirror), *args, **options)
+        except requests.exceptions.Timeout:
+            self._timed_out.add(url)
+            raise
         # yfinance answers any error by getting a new cookie and asking again, which helps only with the rest.
-        if response.status_code >= 500 or (response.status_code in (400, 404) and "/finance/" in url):
+        if response.status_code >= 500 or (response.status_code in (400, 404) and is_for_data):
             response.raise_for_status()
         return response
 
@@ -101,8 +111,9 @@ class Yahoo:
         try:
             # No end: a split as late as today has already changed the closes. It also avoids yfinance's cache.
             table = ticker.history(start=start, auto_adjust=False, keepna=True, timeout=self._timeout_seconds)
-        except YFPricesMissingError as error:
-            if error.yahoo_reason or "status_code" in error.debug_info:
+        except YFPricesMissingError:
+            # Only a reply that describes the symbol says that it has no prices.
+            if "symbol" not in ticker.get_history_metadata():
                 raise
             return Reply(no_bars())
         listed = ticker.get_history_metadata().get("firstTradeDate")
@@ -124,13 +135,15 @@ class Yahoo:
 
 @contextmanager
 def open_yahoo(settings: DownloadSettings, timezone: str) -> Generator[Yahoo]:
-    """A client, with yfinance set to raise its errors for as long as it is open."""
-    debug = yfinance.config.debug
-    hidden, debug.hide_exceptions = debug.hide_exceptions, False
+    """A client. For as long as it is open, yfinance raises its errors instead of logging them."""
+    yahoo, debug, log = Yahoo(settings, timezone), yfinance.config.debug, logging.getLogger("yfinance")
+    before = debug.hide_exceptions, log.disabled
+    debug.hide_exceptions, log.disabled = False, True
     try:
-        yield Yahoo(settings, timezone)
+        yield yahoo
     finally:
-        debug.hide_exceptions = hidden
+        yahoo.stop()
+        debug.hide_exceptions, log.disabled = before
 
 
 def _explain(error: Exception) -> RequestError:

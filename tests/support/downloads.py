@@ -1,7 +1,9 @@
 """Running the real download clients against the stand-in."""
 
+import json
 from contextlib import contextmanager
 from datetime import date, datetime, time
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -10,6 +12,7 @@ import yfinance
 from covpool.core.data_settings import DataSettings
 from covpool.core.download_settings import DownloadSettings
 from covpool.storage.download import update_market
+from support.cli import run_covpool
 from support.stand_in import serving
 
 START = date(2024, 1, 2)
@@ -60,3 +63,10 @@ def returns_of(raw):
 
 def findings(raw):
     return sorted(map(tuple, raw.issues[["ticker", "check"]].to_numpy()))
+
+
+def published(*args):
+    """The folder that a `covpool` command publishes."""
+    finished = run_covpool(*args, "--json")
+    assert finished.returncode == 0, finished.stderr
+    return Path(json.loads(finished.stdout)["path"])

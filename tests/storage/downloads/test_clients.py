@@ -62,6 +62,14 @@ def test_prices_arrive_without_a_cookie_or_a_crumb(us, status):
     assert us.update().prices.notna().all().all()
 
 
+def test_a_cookie_server_that_never_answers_is_waited_for_once(us):
+    us.server.fail("getcrumb|consent|fc.yahoo", None)
+    us.server.fail("/chart/S00", 401, times=1)
+    assert us.update(timeout_seconds=1, retries=4).prices.notna().all().all()
+    handshakes = [line for line in us.server.requests if "yahoo" in line and "/chart/" not in line]
+    assert 0 < len(handshakes) == len(set(handshakes))
+
+
 def test_the_mirror_is_reached_directly_and_its_redirects_are_not_followed(us, monkeypatch):
     with serving(us.world) as elsewhere:
         for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
