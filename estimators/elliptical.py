@@ -93,7 +93,7 @@ def sign_products(signs: list[SpatialSigns]) -> np.ndarray:
     directions = [sign.directions for sign in signs]
     if 2 * directions[0].shape[1] <= sum(map(len, directions)):
         flat = np.array([sign.covariance().ravel() for sign in signs])
-        return (flat @ flat.conj().T).real
+        return np.real(flat @ flat.conj().T)
     products = np.empty((len(signs), len(signs)))
     for j, first in enumerate(directions):
         for k, second in enumerate(directions[: j + 1]):
@@ -115,7 +115,7 @@ def sphericity(X: Any, *, correction: int = 2) -> float:
 
 def moment_ratios(centred: np.ndarray) -> np.ndarray:
     """E|x|^4 / (E|x|^2)^2 of each variable that is not constant."""
-    squares = (centred * centred.conj()).real
+    squares = np.real(centred * centred.conj())
     second = squares.sum(axis=0)
     varies = second > 1e-24 * second.max()
     return len(centred) * squared_norms(squares.T)[varies] / second[varies] ** 2

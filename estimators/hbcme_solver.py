@@ -134,7 +134,7 @@ def _fit_spectrum(rows: np.ndarray, prior_samples: float) -> HBCMEFit:
     cost += solved.precision * solved.prior_error()
     cost += diagonal_log_volume(solved.curvatures(), counts, solved.precision) / 2
     covariance = add_to_diagonal(root @ root.T, values[0])
-    return HBCMEFit(covariance, solved.precision, np.full(size, solved.mean(values)), -cost)
+    return HBCMEFit(covariance, solved.precision, np.full(size, solved.mean(values)), -float(cost))
 
 
 def _prior_alone(variances: np.ndarray, n_rows: float) -> HBCMEFit:

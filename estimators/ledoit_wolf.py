@@ -24,7 +24,7 @@ def shrink_to_identity(centred: np.ndarray) -> tuple[np.ndarray, float]:
     sample = gram(centred, n)
     norms, size = squared_norms(centred), inner(sample, sample)
     distance = size - sample.trace() ** 2 / len(sample)
-    intensity = clipped_ratio(norms @ norms / n - size, n * distance)
+    intensity = clipped_ratio(inner(norms, norms) / n - size, n * distance)
     return shrink_to_mean_variance(sample, intensity), intensity
 
 

@@ -86,7 +86,7 @@ def test_data_that_agree_with_the_prior_give_the_prior(extended, n_assets):
 def test_a_singular_sample_needs_prior_samples():
     returns, _ = stock_returns(80, 5)
     returns["fund"] = returns.mean(axis=1)
-    with pytest.raises(EstimationError, match="singular.*prior_samples"):
+    with pytest.raises(EstimationError, match=r"singular.*prior_samples"):
         HBCME().fit(returns)
     assert np.linalg.cond(HBCME(prior_samples=3).fit(returns).covariance_) < 1000
 
@@ -114,3 +114,10 @@ def test_taking_factors_out_keeps_the_markets_risk_and_the_variances():
     assert plain.covariance_.sum() < 0.5 * market
     assert factor.covariance_.diagonal() == pytest.approx(returns.var().to_numpy())
     assert factor.n_factors_ >= 3
+
+
+def test_many_assets_take_the_low_rank_route_and_say_so():
+    returns, _ = stock_returns(120, 1100, n_sectors=100)
+    fitted = FactorHBCME(prior_samples=1).fit(returns)
+    assert ("repair", "sample eigenvectors kept, as there are many assets") in fitted.diagnostics_
+    assert fitted.covariance_.diagonal() == pytest.approx(returns.var().to_numpy())

@@ -47,7 +47,7 @@ def test_an_instance_is_copied_and_given_its_options():
 
 def test_check_shape_refuses_before_any_data():
     make_estimator("sample").check_shape(756, 500)
-    with pytest.raises(EstimationError, match="602 rows.*ledoit_wolf"):
+    with pytest.raises(EstimationError, match=r"602 rows.*ledoit_wolf"):
         make_estimator("sample").check_shape(252, 500)
     with pytest.raises(EstimationError, match="prior_samples"):
         make_estimator("hbcme_plain").check_shape(252, 500)
