@@ -13,7 +13,7 @@ from .table import BLANKS, Table, pc
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _NO_DATE = {*BLANKS, "present", "current", "today", "now"}
-_ISO_MIDNIGHT = r"^[12]\d{3}-\d\d-\d\d(?:[ T]00:00:00(?:\.0+)?(?:Z|[-+][\d:]+)?)?$"
+_ISO_MIDNIGHT = r"^(?:19|20)\d\d-\d\d-\d\d(?:[ T]00:00:00(?:\.0+)?(?:Z|[-+][\d:]+)?)?$"
 _TIME = re.compile(r"[ ,t]+(\d\d?):(\d\d)(?::[\d.]+)? ?([ap]m)? ?(z|utc|gmt|[-+][\d:]+|[a-z]{3,4})?$")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _EXCEL_EPOCH = date(1899, 12, 30)
@@ -39,6 +39,9 @@ def read_dates(table: Table, column: int, *, blanks: bool = False, beside: int |
     others = [_parse(text)[0] for text in table.distinct(beside)[0].to_pylist()] if beside is not None else []
     order = _choose_order(table, column, [readings for readings, _ in stamps], others, codes)
     days = [readings.get(order) for readings, _ in stamps]
+    if not blanks:  # Only a date that may be left out may be a stand-in such as 9999-12-31.
+        far = np.array([day is not None and day.year >= 2100 for day in days], bool)
+        table.refuse(far[codes], column, "is too far in the future.")
     days = _to_local(days, [utc_time for _, utc_time in stamps], table.settings.timezone)
     ordinals = np.array([day.toordinal() if day else 0 for day in days], int)
     return np.where(ordinals > 0, np.datetime64("0001-01-01") + (ordinals - 1), _NAT)[codes]
@@ -120,7 +123,7 @@ def _parse(text: str) -> tuple[Readings, timedelta]:
 
 
 def _day(year: str, month: str, day: str) -> date | None:
-    if len(year) not in (2, 4) or len(day) > 2:
+    if len(year) not in (2, 4) or len(day) > 2 or (month.isdigit() and len(month) > 2):
         return None
     named = (number for number, name in enumerate(_MONTHS, 1) if len(month) >= 3 and name.startswith(month))
     try:

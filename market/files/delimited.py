@@ -12,6 +12,7 @@ import pyarrow.csv
 from ...core.data_settings import DataSettings
 from ...core.errors import InputError
 from .header import HEAD_ROWS, Key, find_header, is_remark
+from .limits import check_cells
 from .table import Table
 
 _SEPARATORS = "\t;|,"  # The comma comes last, since the others' cells may hold decimal commas.
@@ -36,6 +37,7 @@ def read_delimited(name: str, data: bytes, key: Key, settings: DataSettings) -> 
     if not any(first[len(header.names) :]):
         width = max(width, len(first))
     headers = (header.names + [""] * width)[:width]
+    check_cells(name, data.count(b"\n"), width)
 
     skipped = records[header.first_row - 1][1] if header.first_row else 0
     offset = len("".join(lines[:skipped]).encode()) + 3 * data.startswith(codecs.BOM_UTF8)

@@ -62,7 +62,9 @@ def _series_header(rows: dict[int, list[str]], named: list[tuple[int, int]]) -> 
     last, column = named[0]
     levels = [rows[i] for i in order if i <= last and (any(rows[i][1:]) or rows[i] is rows[order[0]])][-2:]
     names = join_levels(*levels) if len(levels) == 2 and column == 0 else None
-    return Header(names or (rows[last] if any(rows[last][1:]) else levels[-1]), column, last + 1)
+    if names is None and not any(rows[last][1:]):  # pandas puts the index's name on a row of its own.
+        names = [rows[last][0], *levels[-1][1:]]
+    return Header(names or rows[last], column, last + 1)
 
 
 def _list_header(rows: dict[int, list[str]], named: list[tuple[int, int]]) -> Header | None:
@@ -94,8 +96,8 @@ def join_levels(upper: list[str], lower: list[str]) -> list[str] | None:
         merged[i] = merged[i] or (merged[i - 1] if lower[i] else "")
     for fields, tickers in ((merged, lower), (lower, merged)):
         roles = {role_of(field) for field in fields[1:] if field}
-        named = any(tickers[1:]) and (all(upper[1:]) or fields is merged or upper[0] in ("", "Ticker"))
-        if named and roles - {"unused"} and roles <= set(FIELDS):
+        is_title = tickers is merged and upper[0] and role_of(upper[0]) != "ticker"  # As in "Currency,USD".
+        if any(tickers[1:]) and not is_title and roles - {"unused"} and roles <= set(FIELDS):
             pairs = zip(tickers[1:], fields[1:], strict=True)
             return ["date", *(f"{ticker} {field}".strip() for ticker, field in pairs)]
     return None

@@ -17,7 +17,7 @@ from .table import Table
 DEFAULTS = DataSettings()
 
 _CASH = re.compile(
-    r"(?i)[$_\[]*(cash\b.*|cash_.*|.*\bcash|usd|hkd|eur|gbp|(usd|hkd) curncy|\w+\*\*|pending activity)"
+    r"(?i)[$_\[]*(cash\b.*|cash_.*|.*\bcash|usd|hkd|(us|hk) dollars?|eur|gbp|(usd|hkd) curncy|\w+\*\*|pending activity)"
 )
 _WEIGHT_TOLERANCE = 0.05
 

@@ -44,7 +44,10 @@ def read_membership(source: Source, settings: DataSettings = DEFAULTS) -> pd.Dat
     if end is not None:
         table.refuse((ends < starts).to_numpy(), end, "is before the start of its spell.")
     spells = pd.DataFrame({"ticker": read_tickers(table), "start": starts, "end": ends})
-    return _merge(spells.loc[_is_member(table)])
+    spells = _merge(spells.loc[_is_member(table)])
+    if spells.empty:
+        raise InputError(f"{table.name} has no member on any date.")
+    return spells
 
 
 def _refuse_unnamed_dates(table: Table) -> None:

@@ -11,7 +11,7 @@ from .table import Table, pc, to_mask
 _CURRENCY = r"(?:US|HK|[ACS])?[$€£¥]|USD|HKD|EUR|GBP|CHF|JPY|CNY"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
-_DECORATION = rf'[{_SPACES}]*(?:{_CURRENCY})[{_SPACES}]*|^[+\']|^="|"$'
+_MONEY = f"[{_SPACES}]*(?:{_CURRENCY})[{_SPACES}]*"
 _MULTIPLES = {"K": "e3", "M": "e6", "B": "e9"}
 _OTHER_MARK = {".": ",", ",": "."}
 _BOTH_WAYS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
@@ -46,7 +46,9 @@ def read_numbers(table: Table, column: int, *, counts: bool = False, percent: bo
 
 
 def _read_decorated(table: Table, column: int, text: pa.ChunkedArray, mark: str, counts: bool) -> np.ndarray:
-    text = pc.replace_substring_regex(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), _DECORATION, "")
+    text = pc.utf8_trim(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), "'=\"+")
+    # Signs and brackets may stand on either side of a currency, which itself must be at an end.
+    text = pc.replace_substring_regex(text, rf"^([-(]?){_MONEY}|{_MONEY}(\)?)$", r"\1\2")
     text = pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")
     for letter, exponent in _MULTIPLES.items() if counts else ():
         text = pc.replace_substring(text, letter, exponent)

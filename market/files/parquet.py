@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -19,13 +20,15 @@ def read_parquet(name: str, data: bytes, key: Key, settings: DataSettings) -> Ta
     check_cells(name, file.metadata.num_rows, file.metadata.num_columns)
     cells = file.read()
     # pandas stores its index last, and two levels of names as the text of a tuple.
-    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    stored = cells.schema.pandas_metadata or {}
+    index = stored.get("index_columns", [])
+    dtypes = {column["field_name"]: column["numpy_type"] for column in stored.get("columns", [])}
     named = [
         pair for pair in zip(cells.column_names, cells.columns, strict=True) if not pair[1].type.num_fields
     ]
     named.sort(key=lambda pair: pair[0] not in index)
     headers = ["" if header.startswith("__index_level_") else header.strip() for header, _ in named]
-    columns = [_plain(column) for _, column in named]
+    columns = [_plain(column, dtypes.get(header, "")) for header, column in named]
     pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", header) for header in headers[1:]]
     if pairs and all(pairs):
         upper, lower = (["", *(pair[level] for pair in pairs if pair)] for level in (1, 2))
@@ -38,8 +41,11 @@ def read_parquet(name: str, data: bytes, key: Key, settings: DataSettings) -> Ta
     return Table(name, headers, columns, np.arange(len(cells)) + 1, keys[0], settings) if keys else None
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Categories as their values, and a column of nothing as empty text."""
+def _plain(column: pa.ChunkedArray, pandas_dtype: str) -> pa.ChunkedArray:
+    """Categories as their values, periods as their last days, and bytes or nothing at all as text."""
+    if pandas_dtype.startswith("period["):
+        periods = pd.PeriodIndex.from_ordinals(column.cast(pa.int64()).to_numpy(), freq=pandas_dtype[7:-1])
+        return pa.chunked_array([periods.asfreq("D", "end").astype(str).tolist()], pa.string())
     if pa.types.is_dictionary(column.type):
         return column.cast(column.type.value_type)
-    return column.cast(pa.string()) if pa.types.is_null(column.type) else column
+    return column.cast(pa.string()) if column.type in (pa.null(), pa.binary(), pa.string_view()) else column

@@ -74,13 +74,13 @@ class Table:
 
     def distinct(self, column: int) -> tuple[pa.Array, np.ndarray]:
         """A column's different cells as text, and each row's position among them."""
-        encoded = pc.dictionary_encode(self.columns[column], null_encoding="encode").combine_chunks()
-        return _as_text(encoded.dictionary), encoded.indices.to_numpy()
+        cells = self.columns[column].unique()
+        return _as_text(cells), pc.index_in(self.columns[column], cells).to_numpy()
 
     def tickers(self, column: int) -> tuple[list[str], np.ndarray]:
         """A column's different tickers, and each row's position among them."""
         texts, codes = self.distinct(column)
-        invalid = to_mask(pc.match_substring_regex(texts, r"^$|[\x00-\x1f]"))
+        invalid = to_mask(pc.match_substring_regex(texts, r"^[-.?]*$|[\x00-\x1f]"))
         self.refuse(invalid[codes], column, "is not a ticker. Correct it, or remove the row.")
         return texts.to_pylist(), codes
 

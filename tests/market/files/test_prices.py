@@ -34,6 +34,7 @@ TEXT_FORMS = {
     "separator after each row": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "separator after the header": HEADER + ",\n" + BODY,
     "unnamed dates": PRICES.rename_axis(None).to_csv(),
+    "dates named on a row of their own": "Ticker" + HEADER[4:] + "\nDate,,,,,,,\n" + BODY,
     "row numbers": PRICES.reset_index().to_csv(),
     "remarks": PRICES.assign(Remarks="checked").to_csv(),
     "newest first": PRICES[::-1].to_csv(),
@@ -124,7 +125,7 @@ def test_the_price_column_can_be_named(write):
 
 
 def test_defective_prices_are_left_for_validation(write):
-    prices = read(prices=write("date,A,B,C,D\n2024-01-02,0,-1.5,inf,(2.5)\n")).prices
+    prices = read(prices=write("date,A,B,C,D\n2024-01-02,0,-$1.5,inf,(2.5 €)\n")).prices
     assert prices.iloc[0].tolist() == [0, -1.5, np.inf, -2.5]
 
 
@@ -138,6 +139,10 @@ def test_defective_prices_are_left_for_validation(write):
         ("date,ticker,close\n2024-01-02,A,1\n2024-01-02,B,12 13\n", "line 3, B, close: '12 13'"),
         ("date,A\n2024-01-02,1.5\n2024-01-03,5%\n", "line 3, A: '5%'"),
         ("date;A\n2024-01-02;1,5\n2024-01-03;1,6\n2024-01-04;1.7\n", "'1.7' is not a number with ','"),
+        ("date,A\n2024-01-02,1$2\n", "is not a number"),
+        ("date,A\n2999-01-02,1\n", "too far in the future"),
+        ("date,A\n0001-01-01,1\n", "is not a date"),
+        (PRICES[:0].to_parquet(), "no rows"),
         ("date,A\n2024-02-30,1\n", "line 2, date: '2024-02-30' is not a date"),
         ("date,A\n2024-01-02,1\n,2\n", "line 3, date: '' is not a date"),
         ("date,A\n13/01/2024,1\n14/01/2024,1\n01/15/2024,1\n", "line 4.*another order"),
@@ -223,6 +228,15 @@ def test_a_local_close_labelled_as_utc_keeps_its_date(write):
 )
 def test_months_serials_and_words(write, text):
     assert read(prices=write(f"date,A\n{text},1\n")).prices.index[0] == pd.Timestamp("2024-02-29")
+
+
+def test_pandas_periods_end_on_their_last_day(write):
+    months = pd.DataFrame({"A": [1.0, 2.0]}, pd.period_range("2024-01", periods=2, freq="M"))
+    assert read(prices=write(months.to_parquet())).prices.index.day.tolist() == [31, 29]
+
+
+def test_a_title_is_not_taken_for_the_ticker(write):
+    assert list(read(prices=write("Currency,USD\nDate,Close\n2024-01-02,1\n", "IBM.csv")).prices) == ["IBM"]
 
 
 def test_a_workbook_with_several_sheets(tmp_path):
