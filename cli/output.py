@@ -101,7 +101,9 @@ def _comparison(run: "Run") -> Table:
         caption = "* traded. Volatilities are annual." + (
             "" if calibrated else " The forecasts are uncalibrated."
         )
-    columns = {key: look for key, look in _COLUMNS[manifest["kind"]].items() if summary[key].count()}
+    columns = {
+        key: look for key, look in _COLUMNS[manifest["kind"]].items() if summary[key].notna().to_numpy().any()
+    }
     table = Table(
         title=Text(title), caption=caption, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
     )

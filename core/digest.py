@@ -28,7 +28,7 @@ def digest(*parts: Any) -> str:
             state.update(f"{part.tolist()!r};".encode())
         else:
             state.update(f"{part.dtype.str}{part.shape};".encode())
-            state.update(part.ravel(order="F").view(np.uint8))
+            state.update(part.ravel(order="F").view(np.uint8).data)
     return state.hexdigest()
 
 

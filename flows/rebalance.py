@@ -46,7 +46,7 @@ def rebalance(
         positions, lots = read_positions(settings, holdings, cash)
         market, snapshot = fresh_market(settings, target, as_of)
         plan = plan_strategy(settings, market)
-        traded, today = traded_method(settings, plan), len(plan.panel.dates) - 1
+        traded, today = traded_method(settings, plan), plan.panel.last_row
         start = starting_point(settings, target, plan, positions, cash)
         dates = {"as_of": plan.panel.day(today)}
         inputs = positions, cash, lots, start.weights, start.previous_run

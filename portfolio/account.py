@@ -58,17 +58,17 @@ class Account:
 
 def drifted_weights(plan: Plan, published: pd.Series, as_of: date) -> tuple[np.ndarray, list[Event]]:
     """A published portfolio on the panel's last day, taking it to have been traded after the usual lag."""
-    panel, today = plan.panel, len(plan.panel.dates) - 1
+    panel, today = plan.panel, plan.panel.last_row
     weights = plan.respelled(published)
     events = [
         Event("written off", f"{ticker} is no longer in the data, and counts as cash")
         for ticker in weights.index
         if ticker not in panel.column_of
     ]
-    decided = int(panel.dates.searchsorted(pd.Timestamp(as_of), side="right")) - 1
     ledger = Ledger(panel, plan.mandate, plan.lag)
     ledger.open(
-        min(decided + plan.lag, today), weights.reindex(panel.tickers, fill_value=0.0).to_numpy(dtype=float)
+        min(panel.row_on(as_of) + plan.lag, today),
+        weights.reindex(panel.tickers, fill_value=0.0).to_numpy(dtype=float),
     )
     return np.asarray(ledger.holdings(today)), events + [event for _, event in ledger.events]
 

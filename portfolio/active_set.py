@@ -1,23 +1,24 @@
-"""The fast exact path: DAQP on a working set, grown until the optimality conditions hold for all stocks.
+"""The fast exact path: a small problem on a working set, grown until the optimality conditions hold for all stocks.
 
 Bounds, leverage and turnover are linear between a few kinks in each weight. Each round holds most stocks
 at a kink, lets the others move along one linear piece, and solves that small quadratic programme exactly.
 A stock that would gain by leaving its kink moves in the next round.
 """
 
-import daqp
+from collections.abc import Iterator
+
 import numpy as np
 
 from .constraints import Problem
+from .quadratic import Quadratic
 
 _FIRST_WORKING_SET = 60
+_FIRST_HELPERS = 10
 _MOST_NEWCOMERS = 40
 _ROUNDS = 60
 _ROUNDS_THAT_PRUNE = 8  # afterwards the set only grows, which rules out most cycles
 _SLOPE_TOLERANCE = 1e-11
 _SNAP = 1e-11
-_DAQP_INFINITY = 1e30
-_DAQP_EQUALITY = 5
 
 
 def solve_exactly(problem: Problem, snap: float = _SNAP) -> np.ndarray | None:
@@ -28,17 +29,13 @@ def solve_exactly(problem: Problem, snap: float = _SNAP) -> np.ndarray | None:
     search = _Search(problem)
     if (search.low > search.high).any():
         return None
-    if (search.low < 0).any() and not problem.distances:
-        weights = search.ignoring_inequalities()
-        if weights is not None and not problem.broken(weights):
-            return weights
-
     weights, moving, rising = search.first_guess(snap)
     for round_number in range(_ROUNDS):
         solved = search.solve_pieces(weights, moving, rising)
         if solved is None and round_number == 0:
-            moving = search.low < search.high
-            solved = search.solve_pieces(weights, moving, rising)
+            for _ in search.widen(moving):
+                if (solved := search.solve_pieces(weights, moving, rising)) is not None:
+                    break
         if solved is None:
             return None
         before = weights
@@ -78,23 +75,6 @@ class _Search:
     def between_kinks(self, weights: np.ndarray) -> np.ndarray:
         return np.all(self.kinks != weights, axis=0)
 
-    def ignoring_inequalities(self) -> np.ndarray | None:
-        """The closed form under the equalities alone."""
-        equal = (self.row_low == self.row_high)[: len(self.rows)]
-        free = self.low < self.high
-        weights = np.where(free, 0.0, self.low)
-        rows = self.rows[equal][:, free]
-        matrix = self.covariance if free.all() else self.covariance[np.ix_(free, free)]
-        try:
-            solved = np.linalg.solve(
-                matrix, np.column_stack([-self._slope(weights)[free] / self.scale, rows.T])
-            )
-            missing = self.row_low[: len(equal)][equal] - self.rows[equal] @ weights - rows @ solved[:, 0]
-            weights[free] = solved[:, 0] + solved[:, 1:] @ np.linalg.solve(rows @ solved[:, 1:], missing)
-        except np.linalg.LinAlgError:
-            return None
-        return weights
-
     def first_guess(self, snap: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Starting weights, the stocks that may move from them, and in which direction."""
         start = self.problem.start
@@ -110,9 +90,25 @@ class _Search:
 
         moving = self.between_kinks(weights) | (weights != np.clip(0, self.low, self.high))
         rising = slope <= np.median(slope[moving]) if invested and moving.any() else free.copy()
+        if invested:  # a sum that has drifted past its limit needs its stocks to move back
+            sums, count_of_sums = self.rows @ weights, len(self.rows)
+            gaps = np.clip(sums, self.row_low[:count_of_sums], self.row_high[:count_of_sums]) - sums
+            push = gaps[1:] @ self.rows[1:]  # the first is the budget
+            rising = np.where(np.abs(push) > _SNAP, push > 0, rising)
         rising |= weights == 0
         moving[order[:count]] = True
         return weights, moving & free, rising
+
+    def widen(self, moving: np.ndarray) -> Iterator[None]:
+        """At each step, add more stocks at both ends of each limited sum, as those moving cannot meet it."""
+        free, slope = self.low < self.high, self.covariance.sum(axis=0)
+        orders = [np.lexsort((slope, sign * row, ~free)) for row in self.rows for sign in (1, -1)]
+        count = _FIRST_HELPERS
+        while not moving[free].all():
+            for order in orders:
+                moving[order[:count]] = free[order[:count]]
+            yield
+            count *= 4
 
     def solve_pieces(
         self, weights: np.ndarray, moving: np.ndarray, rising: np.ndarray
@@ -139,25 +135,20 @@ class _Search:
         if (row_low[~used] > _SNAP).any() or (row_high[~used] < -_SNAP).any():
             return None
 
-        low = np.concatenate([piece_low, row_low[used]])
-        high = np.concatenate([piece_high, row_high[used]])
-        solution, _, status, info = daqp.solve(
-            self.covariance[np.ix_(index, index)] * self.scale,
+        solved = Quadratic(
+            (self.covariance if moving.all() else self.covariance[index][:, index]) * self.scale,
             self._slope(rest)[index] + self.prices @ signs,
-            np.ascontiguousarray(rows[used]),
-            np.minimum(high, _DAQP_INFINITY),
-            np.maximum(low, -_DAQP_INFINITY),
-            np.where(low == high, _DAQP_EQUALITY, 0).astype(np.intc),
-            primal_tol=1e-12,
-            iter_limit=1000 + 20 * len(index),
-        )
-        if status != 1:
+            rows[used],
+            np.concatenate([piece_low, row_low[used]]),
+            np.concatenate([piece_high, row_high[used]]),
+        ).solve()
+        if solved is None:
             return None
+        multipliers = np.zeros(len(rows))
+        solution, multipliers[used] = solved
         rest[index] = np.clip(solution, piece_low, piece_high)
         weights = self._snapped(rest, _SNAP)
 
-        multipliers = np.zeros(len(rows))
-        multipliers[used] = info["lam"][len(index) :]
         slope = self._slope(weights) + multipliers[: len(self.rows)] @ self.rows
         prices = self.prices + multipliers[len(self.rows) :]
         gain_rising = -(slope + prices @ np.where(weights >= self.centres, 1.0, -1.0))

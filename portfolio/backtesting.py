@@ -72,7 +72,7 @@ def backtest(
         decider = Decider(plan, chosen, rows.tolist(), Workers(lambda job: pool.submit(Job.run, job), count))
         for row in decider.rows:
             walk.step(row, decider)
-    walk.ledger.settle(len(panel.dates) - 1)
+    walk.ledger.settle(panel.last_row)
     return _result(walk, returns.columns)
 
 
@@ -87,7 +87,7 @@ def _result(walk: Walk, tickers: pd.Index) -> Backtest:
     for target, step in zip(weights, steps, strict=True):
         target[panel.columns_of(step.decision.tickers)] = step.decision.weights
     labelled = pd.DataFrame(weights, as_of, panel.tickers).reindex(columns=tickers.map(str), fill_value=0.0)
-    days = walk.invested_rows(len(panel.dates) - 1)
+    days = walk.invested_rows(panel.last_row)
     return Backtest(
         weights=labelled.set_axis(tickers, axis=1),
         returns=pd.Series(walk.ledger.net[days], panel.dates[days], name="net"),

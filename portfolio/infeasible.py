@@ -12,8 +12,8 @@ from .conic import extreme, is_feasible, least_slack
 from .constraints import TOLERANCE, Bounds, Constraint, Family, Problem, Total
 from .limits import build_constraints
 
-# The last to give way comes first: each is held as tight as possible before the next is looked at.
-_FAMILIES: tuple[Family, ...] = ("mandate", "volume", "turnover", "target")
+# From the limits that never give way to those that do so first.
+_FAMILIES: tuple[Family, ...] = ("firm", "mandate", "volume", "turnover", "target")
 _MARGIN = 1e-7  # a solver needs a feasible set with an inside
 
 _EXPLANATIONS = {
@@ -30,27 +30,32 @@ def relax(problem: Problem, mandate: Mandate, assets: Assets) -> tuple[Problem, 
 
     Raises InfeasibleError if the limits conflict whatever is held.
     """
-    size = len(assets.tickers)
-    kept = [limit for limit in problem.constraints if limit.family == "firm"]
-    events, start = [], None
-    for family in _FAMILIES:
-        limits = [limit for limit in problem.constraints if limit.family == family]
-        if not limits:
-            continue
-        found = least_slack(kept, limits, size)
-        if found is None:
-            raise InfeasibleError(_describe_conflict([*kept, *limits], size))
-        slacks, start = found
-        if family == "mandate" and slacks.max() > TOLERANCE:
-            refuse_conflicts(mandate, assets)
-        for limit, slack in zip(limits, slacks, strict=True):
-            if slack <= TOLERANCE:
-                kept.append(limit)
-                continue
+    ranked = [[limit for limit in problem.constraints if limit.family == family] for family in _FAMILIES]
+    constraints, start, events = _give_way([limits for limits in ranked if limits], mandate, assets)
+    return replace(problem, constraints=constraints, start=start), events
+
+
+def _give_way(
+    families: list[list[Constraint]], mandate: Mandate, assets: Assets
+) -> tuple[list[Constraint], np.ndarray, list[Event]]:
+    """Widen the last family and, only if that cannot help, the earlier ones first."""
+    size, giving, events = len(assets.tickers), families[-1], []
+    kept = [limit for limits in families[:-1] for limit in limits]
+    found = least_slack(kept, giving, size)
+    if found is None and len(families) > 2:
+        kept, _, events = _give_way(families[:-1], mandate, assets)
+        found = least_slack(kept, giving, size)
+    if found is None:
+        raise InfeasibleError(_describe_conflict([*kept, *giving], size))
+    slacks, start = found
+    if giving[0].family == "mandate" and slacks.max() > TOLERANCE:
+        refuse_conflicts(mandate, assets)
+    for limit, slack in zip(giving, slacks, strict=True):
+        if slack > TOLERANCE:
             figures = {"slack": slack, "reached": np.max(limit.measure(start)), "limit": np.max(limit.high)}
-            events.append(Event("relaxed", _EXPLANATIONS[family].format(name=limit.name, **figures)))
-            kept.append(limit.widened(float(slack) + _MARGIN))
-    return replace(problem, constraints=kept, start=start), events
+            events.append(Event("relaxed", _EXPLANATIONS[limit.family].format(name=limit.name, **figures)))
+        kept.append(limit.widened(float(slack) + _MARGIN) if slack > TOLERANCE else limit)
+    return kept, start, events
 
 
 def refuse_conflicts(mandate: Mandate, assets: Assets) -> None:

@@ -72,7 +72,7 @@ class Ledger:
 
     def settle(self, row: int) -> None:
         """Close the account at a row, with all hindsight."""
-        self._advance(row, known_at=len(self.panel.dates) - 1, doubting=False)
+        self._advance(row, known_at=self.panel.last_row, doubting=False)
 
     def _advance(self, row: int, known_at: int, doubting: bool) -> None:
         changed = min(self.panel.earliest_revised(self._known_at, known_at), self._first_doubt)

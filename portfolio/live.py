@@ -24,7 +24,7 @@ class LiveStep:
     """Kept for the report."""
 
     def __call__(self, walk: Walk, decider: Decider) -> Step:
-        plan, method, today = self.plan, decider.method, len(self.plan.panel.dates) - 1
+        plan, method, today = self.plan, decider.method, self.plan.panel.last_row
         holdings, capital = walk.ledger.holdings(today), None
         if method is self.traded:
             holdings, capital = self.holdings, self.capital

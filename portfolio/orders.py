@@ -38,7 +38,7 @@ def make_orders(
 ) -> Orders:
     """Every holding and every target has a row, also where nothing is traded."""
     panel = plan.panel
-    window = plan.window(method, len(panel.dates) - 1)
+    window = plan.window(method, panel.last_row)
     targets = np.zeros(len(panel.tickers))
     targets[panel.columns_of(decision.tickers)] = decision.weights
     columns = np.flatnonzero((targets != 0) | (account.shares != 0))

@@ -1,5 +1,6 @@
 """Market data as arrays, readable as they were known on any day."""
 
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,20 +56,28 @@ class Panel:
 
         revisions = market.revisions
         self._revised = Cells(
-            self.rows_of(revisions["date"]),
+            self._rows_of(revisions["date"].to_numpy()),
             market.returns.columns.get_indexer(pd.Index(revisions["ticker"])),
             revisions["value"].to_numpy(dtype=float),
             revisions["estimable"].to_numpy(dtype=bool),
         )
-        self._known_from = self.rows_of(revisions["known_from"])
-        self._known_until = self.rows_of(revisions["known_until"])
+        self._known_from = self._rows_of(revisions["known_from"].to_numpy())
+        self._known_until = self._rows_of(revisions["known_until"].to_numpy())
 
     @cached_property
     def sector_names(self) -> set[str]:
         return set() if self.sectors is None else {name for name in self.sectors if isinstance(name, str)}
 
-    def rows_of(self, dates: pd.Series) -> np.ndarray:
-        return np.asarray(self.dates.searchsorted(dates.to_numpy()) if len(dates) else [], dtype=int)
+    @property
+    def last_row(self) -> int:
+        return len(self.dates) - 1
+
+    def row_on(self, day: date) -> int:
+        """The last row on or before a day, or -1."""
+        return int(np.searchsorted(self.dates.to_numpy(), np.datetime64(day), side="right")) - 1
+
+    def _rows_of(self, dates: np.ndarray) -> np.ndarray:
+        return np.asarray(self.dates.searchsorted(dates) if len(dates) else [], dtype=int)
 
     def columns_of(self, tickers: np.ndarray | list[str]) -> np.ndarray:
         return np.array([self.column_of[ticker] for ticker in tickers], dtype=int)

@@ -1,10 +1,9 @@
 """From a strategy and its market data to the plan of a run, and the dates that the run covers."""
 
 import math
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
-import pandas as pd
 
 from ..core.errors import InputError
 from ..core.strategy import BASELINE, Strategy
@@ -56,23 +55,23 @@ def traded_method(strategy: Strategy, plan: Plan) -> Method:
 
 def backfill_rows(plan: Plan, start: date | None, end: date | None) -> tuple[np.ndarray, int]:
     """The scheduled rows between two dates, and the last row on which returns are counted."""
-    dates = plan.panel.dates
+    panel = plan.panel
     if start and end and start > end:
         raise InputError(f"The start ({start}) is after the end ({end}).")
-    first = 0 if start is None else int(dates.searchsorted(pd.Timestamp(start)))
-    last = len(dates) - 1 if end is None else int(dates.searchsorted(pd.Timestamp(end), side="right")) - 1
+    first = 0 if start is None else panel.row_on(start - timedelta(days=1)) + 1
+    last = panel.last_row if end is None else panel.row_on(end)
     rows = plan.schedule[(plan.schedule >= first) & (plan.schedule <= last)]
     if not len(rows):
         raise InputError(
             f"No rebalance falls between {start or 'the start'} and {end or 'the end'}: the history gives its first "
-            f"full window on {plan.panel.day(plan.first_row)} and ends on {plan.panel.day(len(dates) - 1)}."
+            f"full window on {panel.day(plan.first_row)} and ends on {panel.day(panel.last_row)}."
         )
     return rows, last
 
 
 def record_rows(plan: Plan, years: float, workers: int) -> np.ndarray:
     """The scheduled rows before the last one that give a live run its track record."""
-    today, year = len(plan.panel.dates) - 1, round(plan.panel.periods_per_year)
+    today, year = plan.panel.last_row, round(plan.panel.periods_per_year)
     first = today - plan.lag - math.ceil(years * year)
     if plan.mandate.limits_trading:
         first -= first % year  # a start that seldom moves lets the next run reuse this chain of holdings

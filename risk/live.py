@@ -1,7 +1,7 @@
 """The tables and the guards of a live rebalance."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -49,8 +49,7 @@ def live_tables(
     start: StartingPoint,
     orders: Orders | None,
 ) -> dict[str, pd.DataFrame]:
-    panel, market, today = plan.panel, plan.panel.market, len(plan.panel.dates) - 1
-    as_of = pd.Timestamp(panel.day(today))
+    panel, market, today = plan.panel, plan.panel.market, plan.panel.last_row
     tables = decision_tables(plan, tracks, traded, np.array([today]))
     if start.events:
         earlier = pd.DataFrame(start.events).assign(as_of=panel.dates[today], method=traded.label)
@@ -65,7 +64,7 @@ def live_tables(
             covariances[method.label] = pd.DataFrame(matrix, tickers, tickers.rename(None), copy=False)
     decision = tracks[traded.label].walk.steps[-1].decision
     live = LivePortfolio(
-        as_of=as_of,
+        as_of=cast(pd.Timestamp, panel.dates[today]),
         method=traded.label,
         weights=pd.Series(decision.weights, decision.tickers),
         covariances=covariances,
@@ -86,6 +85,6 @@ def live_tables(
 
 def order_totals(plan: Plan, traded: Method, estimate: Estimate, orders: Orders) -> dict[str, float]:
     """The orders' totals, with the model volatility after rounding of the stocks that have an estimate."""
-    tickers = plan.panel.tickers[plan.window(traded, len(plan.panel.dates) - 1).columns]
+    tickers = plan.panel.tickers[plan.window(traded, plan.panel.last_row).columns]
     weights = orders.trades.set_index("ticker")["weight_after"].reindex(tickers).fillna(0.0).to_numpy()
     return orders.totals | {"rounded_vol": float(np.sqrt(weights @ estimate.times(weights)))}

@@ -49,9 +49,7 @@ def starting_point(
 ) -> StartingPoint:
     """The user's positions, or else the last portfolio published for an earlier date, or else cash."""
     start = StartingPoint("cash")
-    previous = store.latest(
-        strategy.name, before=date.fromisoformat(plan.panel.day(len(plan.panel.dates) - 1))
-    )
+    previous = store.latest(strategy.name, before=date.fromisoformat(plan.panel.day(plan.panel.last_row)))
     if previous is not None:
         method = previous.manifest["traded_method"]
         weights = pd.Series(previous.table("weights").set_index(["method", "ticker"])["weight"].loc[method])

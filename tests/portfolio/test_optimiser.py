@@ -22,7 +22,7 @@ def market(size=30, seed=0):
 def random_case(seed):
     """Limits drawn around a portfolio that meets them, so that they are feasible."""
     rng = np.random.default_rng(seed)
-    size = int(rng.choice([6, 25, 130]))
+    size = int(rng.choice([6, 25, 190]))
     covariance, means, sectors = market(size, seed)
     tickers, maybe = covariance.index, lambda: rng.random() < 0.5
     inside = pd.Series(rng.dirichlet(np.full(size, 3.0)), tickers)
