@@ -70,6 +70,7 @@ def _environment() -> Environment:
         nonzero=selections.nonzero,
         by_method=selections.by_method,
         borrowing=selections.borrowing,
+        gather_limits=selections.gather_limits,
         unlinked=selections.unlinked,
         settings_lines=selections.settings_lines,
     )

@@ -79,13 +79,15 @@ def line_chart(
     first, last = (first - 1, last + 1) if first == last else (first, last)
     everything = np.concatenate([span, *(values.to_numpy() for *_, values in series)])
     low, high = everything.min(), everything.max()
+    high = max(high, low + 1e-4 * max(abs(low), 1))
+    high += 0.04 * (high - low) if high else 0
 
     width, height = size
     log = log and low > 0 and high / low > 3
-    levels = _log_levels(low, high) if log else _levels(low, high, count=max(height // 50, 3))
+    levels = _log_levels(low, high) if log else _levels(low, high, count=max(height // 45, 4))
     scale = np.log if log else np.positive
     x_range, y_range = (_MARGIN_LEFT, width - _MARGIN_RIGHT), (height - _MARGIN_BOTTOM, _MARGIN_TOP)
-    limits = scale([min(low, levels[0]), max(high, levels[-1])])
+    limits = scale([low, high])
 
     def x_of(days: np.ndarray) -> np.ndarray:
         return np.interp(days, (first, last), x_range).round(1)
@@ -137,13 +139,11 @@ def _thin(x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
 
 
 def _levels(low: float, high: float, count: int) -> np.ndarray:
-    """About `count` round values that enclose low and high."""
-    if math.isclose(low, high, abs_tol=1e-12):
-        high = low + max(abs(low), 1) / 100
+    """About `count` round values from low to high."""
     rough = (high - low) / count
     power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10) if 1.3 * power * factor >= rough)
-    return step * np.arange(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
+    step = next(power * factor for factor in (1, 2, 5, 10) if 1.5 * power * factor >= rough)
+    return step * np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
 
 
 def _log_levels(low: float, high: float) -> np.ndarray:

@@ -15,9 +15,9 @@ def _number(spec: str) -> Callable[[Any], str]:
 
 
 def _quantity(value: float) -> str:
-    """Whole where it is whole, as a count of shares mostly is, and otherwise to four digits or more."""
+    """Whole where it is whole, as a count of shares mostly is, and otherwise to three decimals."""
     whole = pd.isna(value) or abs(value) >= 1000 or float(value).is_integer()
-    return _number("z,.0f" if whole else ".4g")(value)
+    return _number("z,.0f" if whole else "z.3f")(value)
 
 
 def _p_value(value: float) -> str:

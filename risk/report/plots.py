@@ -1,5 +1,7 @@
 """The report's plots, each made from the run's tables."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
@@ -10,6 +12,7 @@ import pandas as pd
 
 from ...core.strategy import BASELINE
 from .charts import BarChart, LineChart, Pen, bar_chart, line_chart
+from .selections import unlinked
 
 WIDE, HALF, THIRD = (940, 270), (460, 190), (304, 150)
 
@@ -47,8 +50,8 @@ class Plots:
 
     def forecast(self, method: str, size: tuple[int, int] = WIDE) -> LineChart | None:
         """Forecast against realised volatility. All methods' small plots share one axis."""
-        pens = {"model_vol": Pen(_GREY), "realised_vol": Pen(_ORANGE), "forecast_vol": Pen(_BLUE, 1.6)}
-        labels = ("Model, before calibration", "Realised", "Forecast")
+        pens = {"realised_vol": Pen(_ORANGE), "model_vol": Pen(_GREY), "forecast_vol": Pen(_BLUE, 1.6)}
+        labels = ("Realised", "Model, before calibration", "Forecast")
         path = self._paths[method]
         series = [
             (label, pen, path.loc[:, name]) for label, (name, pen) in zip(labels, pens.items(), strict=True)
@@ -58,22 +61,29 @@ class Plots:
         )
         return line_chart(series, size, span=(0, top))
 
-    def diagnostic(self, name: str) -> LineChart | None:
-        """One of the estimators' own figures over time, for each method that reports it."""
-        table = self._single_diagnostics
-        rows = table.loc[table["name"] == name]
-        series = [
-            (method, pen, rows.loc[rows["method"] == method, "value"]) for method, pen in self.pens.items()
-        ]
-        return line_chart(series, HALF, percent=False)
+    def diagnostics(self) -> Iterator[tuple[str, str | None, LineChart | None]]:
+        """The estimators' own figures over time, each with its name and, if it has one, its method.
 
-    @cached_property
-    def _single_diagnostics(self) -> pd.DataFrame:
-        table = self.tables["diagnostics"]
-        return table.loc[table["item"] == ""].set_index("as_of").sort_index(kind="stable")
+        A single figure is plotted across methods. One with a few parts, such as a method's weights on its
+        targets, is plotted across those. Repairs are counts of exceptions, which a line would misrepresent.
+        """
+        summary, table = self.tables["diagnostic_summary"], self.tables["diagnostics"]
+        parts = summary.groupby(["name", "method"])["item"].transform("size").to_numpy()
+        keys = summary.loc[
+            (parts <= len(_OTHERS)) & (summary["name"] != "repair"), ["name", "method", "item"]
+        ]
+        plots = defaultdict(list)
+        for _, rows in unlinked(keys).merge(table).sort_values("as_of").groupby(list(keys)):
+            name, method, item = rows.iloc[0][list(keys)]
+            series = plots[name, method if item else None]
+            pen = Pen(_OTHERS[len(series)]) if item else self.pens.get(method, Pen(_GREY))
+            series.append((item or method, pen, rows.set_index("as_of")["value"]))
+        for (name, method), series in plots.items():
+            yield name, method, line_chart(series, HALF, percent=False)
 
     def coverage(self) -> LineChart | None:
         table = self.tables["coverage"].set_index("date").astype(float)
+        table = table.loc[self.manifest["start"] : self.manifest["end"]]
         series = [
             ("Members", Pen(_GREY), table.loc[:, "members"]),
             ("With a price", Pen(_BLUE), table.loc[:, "priced"]),

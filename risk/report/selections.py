@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.errors import list_some
+
 _LINK = " <- "
 _MOST_CLASSES = 16
 
@@ -53,6 +55,13 @@ def borrowing(diagnostics: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
 def unlinked(diagnostics: pd.DataFrame) -> pd.DataFrame:
     """The diagnostics that `borrowing` leaves."""
     return diagnostics.loc[~diagnostics["item"].astype("str").str.contains(_LINK, regex=False)]
+
+
+def gather_limits(limits: pd.DataFrame) -> pd.DataFrame:
+    """Limits such as "weight: KO" on one row for each bound, so that they cannot crowd out the others."""
+    parts = limits["limit"].str.partition(": ")
+    groups = limits.assign(limit=parts[0], names=parts[2]).groupby(["limit", "bound"], as_index=False)
+    return pd.DataFrame(groups.agg({"names": lambda names: list_some(names, 30)}))
 
 
 def settings_lines(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from covpool.risk.rebalance import analyse_rebalance
 from covpool.risk.report import render_report, risk_plot_png
 from support.report_runs import backfill_run, backfill_tables, empty_records, live_portfolio, rebalance_run
 
@@ -87,7 +88,7 @@ def test_a_backfill_leads_with_the_answer():
 def test_low_forecasts_are_called_low():
     tables = backfill_tables()
     tables["risk"]["forecast_vol"] /= 2
-    assert "Its forecasts were too low" in text_of(backfill_run(tables))
+    assert "its forecasts were too low" in text_of(backfill_run(tables))
 
 
 def test_a_rebalance_leads_with_the_answer():
@@ -129,6 +130,23 @@ def test_a_failed_traded_method_is_named_before_anything_else():
 
 def test_a_holding_outside_the_model_is_named():
     assert "10.0% of the portfolio is outside the covariance matrix: HALTED" in text_of(RUNS["frozen"]())
+
+
+def test_the_baseline_alone_has_no_matrix():
+    manifest, tables = RUNS["baseline traded"]()
+    tables |= analyse_rebalance(live_portfolio(method="equal_weight", covariances={}), tables)
+    text = text_of((manifest, tables))
+    assert "The equal_weight portfolio of 30 stocks" in text
+    assert "outside the covariance matrix" not in text
+
+
+def test_many_capped_stocks_do_not_hide_another_limit():
+    manifest, tables = rebalance_run()
+    limits = [*(f"weight: S{number}" for number in range(200)), "turnover"]
+    tables["binding_limits"] = pd.DataFrame({"method": "adaptive", "limit": limits, "bound": 0.005})
+    text = text_of((manifest, tables))
+    assert "and 170 more" in text
+    assert re.search(r">Turnover </td> <td>0.50%", text)
 
 
 def test_the_webhook_stays_off_the_page():

@@ -18,6 +18,10 @@ AWKWARD = [
 ]
 
 
+def two_decades():
+    return backfill_run(backfill_tables(238, every=1, monthly=True), 12)
+
+
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
@@ -46,7 +50,7 @@ def open_report(browser, tmp_path):
     assert requests == [file.as_uri()]
 
 
-@pytest.mark.parametrize(("run", "plots"), [(backfill_run, 7), (rebalance_run, 4)])
+@pytest.mark.parametrize(("run", "plots"), [(backfill_run, 7), (rebalance_run, 4), (two_decades, 7)])
 def test_the_plots_are_drawn_and_the_page_fits(open_report, run, plots):
     page = open_report(run())
     pixels = np.asarray(Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB"))

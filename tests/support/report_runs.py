@@ -31,7 +31,7 @@ def _records(dates, method, sectors, ticker):
         "diagnostics": [(day, method, "shrinkage", "", 0.2 + day.month / 100) for day in dates]
         + [(day, method, "pool_weight", link, 1 / len(sectors)) for day in dates for link in links],
         "events": [(dates[-1], method, "frozen", f"{ticker} did not trade")],
-        "binding_limits": [(dates[-1], method, f"max_weight {ticker}", 0.05, 0.05)],
+        "binding_limits": [(dates[-1], method, f"weight: {ticker}", 0.05, 0.05)],
         "exclusions": [(dates[-1], ticker, "short history")],
         "data_issues": [(dates[0], ticker, "spike", "masked", dates[0], f"{ticker} jumped and came back")],
         "coverage": [(day, 50, 48) for day in dates],
