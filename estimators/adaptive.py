@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
+from ..core.errors import InputError
 from .adaptive_correlation import residual_correlation
 from .adaptive_decay import TRADING_DAYS, decay_weights, infer_periods_per_year, running_means
 from .base import CovarianceEstimator
@@ -65,7 +67,10 @@ class Adaptive(CovarianceEstimator):
         self.periods_per_year = periods_per_year
 
     def fit(self, X: Any, y: Any = None, *, sectors: Any = None, earlier: Sequence[float] = ()) -> Self:
-        self.periods_per_year_ = self.periods_per_year or infer_periods_per_year(X)
+        dates = getattr(X, "index", None)
+        if isinstance(dates, pd.DatetimeIndex) and not dates.is_monotonic_increasing:
+            raise InputError("Adaptive weights rows by their age. Sort the returns by date, oldest first.")
+        self.periods_per_year_ = self.periods_per_year or infer_periods_per_year(dates)
         return super().fit(X, y, sectors=sectors, earlier=earlier)
 
     def _estimate(self, returns: np.ndarray, sectors: np.ndarray | None) -> np.ndarray:

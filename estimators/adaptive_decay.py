@@ -1,7 +1,5 @@
 """Exponential weights, and the data's frequency, which sets their half-lives."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,12 +9,11 @@ _USUAL_FREQUENCIES = np.array([TRADING_DAYS, 52.0, 12.0, 4.0, 1.0])
 _BLOCK = 16
 
 
-def infer_periods_per_year(returns: Any) -> float:
-    """The usual frequency nearest to that of the table's dates. Without dates, the rows are trading days."""
-    dates = getattr(returns, "index", None)
+def infer_periods_per_year(dates: object) -> float:
+    """The usual frequency nearest to that of a table's index. Without dates, the rows are trading days."""
     if not isinstance(dates, pd.DatetimeIndex) or len(dates) < 2:
         return TRADING_DAYS
-    gap_days = np.median(np.abs(np.diff(dates.values))) / np.timedelta64(1, "D")
+    gap_days = np.median(np.diff(dates.values)) / np.timedelta64(1, "D")
     return float(_USUAL_FREQUENCIES[np.abs(np.log(_USUAL_FREQUENCIES * max(gap_days, 1) / 365)).argmin()])
 
 
