@@ -60,7 +60,7 @@ def _fill(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
     lacking = np.zeros(n_stocks)
     lacking[ragged] = n_rows - seen.sum(axis=1)
     covered = lacking <= max(_SHORT_GAP * n_rows, np.sort(lacking)[n_stocks // 4])
-    market, dispersion = _market(filled, covered, ragged, absent)
+    market, dispersion = _market(filled, covered, ragged, own, seen)
 
     prior = _PRIOR_ROWS * np.mean(market**2) or 1.0
     betas = (own @ market + prior) / (seen @ market**2 + prior)
@@ -80,26 +80,34 @@ def _fill(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
 
 
 def _market(
-    zeroed: np.ndarray, covered: np.ndarray, ragged: np.ndarray, absent: np.ndarray
+    zeroed: np.ndarray, covered: np.ndarray, ragged: np.ndarray, own: np.ndarray, seen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean return of the well-covered stocks, and the smoothed spread of returns, relative to its usual.
 
     The stocks are the same throughout, so that late listings do not change the market's character.
     """
-    present = len(covered) - np.count_nonzero(absent, axis=0)
-    counts = covered.sum() - np.count_nonzero(absent[covered[ragged]], axis=0)
+    n_complete, patchy = len(covered) - len(ragged), covered[ragged]
+    present, counts = n_complete + seen.sum(axis=0), n_complete + patchy @ seen
     totals, covered_totals = zeroed @ np.ones(len(covered)), zeroed @ covered.astype(float)
-    market = np.where(counts > 0, covered_totals / np.maximum(counts, 1), totals / present)
-    counts = np.where(counts > 0, counts, present)
+    has_covered = counts > 0
+    counts = np.where(has_covered, counts, present)
+    market = np.where(has_covered, covered_totals, totals) / counts
 
     spreads = (squared_norms(zeroed) - totals**2 / present) / np.maximum(present - 1, 1)
     usable = (present > 1) & (spreads > 1e-9 * np.mean(market**2))
-    if not usable.any():
+    if not usable.any() or not market.any():
         return market, np.ones(len(market))
-    # A mean of fewer stocks holds more of their own noise. Give every period the usual variance.
+
+    # A mean of fewer stocks has their beta, and more of their own noise. Give every period the usual variance.
+    weighted = counts * market
+    prior = _PRIOR_ROWS * np.mean(weighted * market)
+    betas = (own @ weighted + prior) / (seen @ (weighted * market) + prior)
+    complete_betas = (totals - own.sum(axis=0)) @ weighted / (weighted @ market)
+    loadings = np.where(has_covered, (complete_betas + (patchy * betas) @ seen) / counts, 1)
     noise = spreads[usable].mean() / counts
-    common = max(np.mean(market**2) - noise.mean(), 0)
-    market *= np.sqrt((common + np.median(noise)) / (common + noise))
+    common = max((weighted @ market - counts @ noise) / counts.sum(), 0)
+    variances = common * loadings**2 + noise
+    market *= np.sqrt(np.median(variances) / variances)
 
     logs = np.zeros(len(market))
     logs[usable] = np.log(spreads[usable]) / 2

@@ -20,7 +20,7 @@ _LEAST_YEARS, _LEAST_PERIODS = 0.25, 12
 _TAILS = np.array([0.05, 0.01])
 # VaR and expected shortfall at those tails of a t distribution with 5 degrees of freedom and variance 1.
 _T_LOSSES = np.array([[1.5608, 2.6065], [2.2387, 3.4488]])
-# The record and the t distribution weigh the same when this many of the record's periods lie in the tail.
+# The record and the t distribution weigh the same when this many observations lie beyond the quantile.
 _PRIOR_TAIL_PERIODS = 3
 
 
