@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from covpool.core.errors import EstimationError
-from covpool.estimators import HBCME, FactorHBCME, fit_hbcme, hbcme_evidence, hbcme_solver
+from covpool.estimators import HBCME, FactorHBCME, fit_hbcme, hbcme, hbcme_evidence, hbcme_solver
 from covpool.estimators.moments import rescaled, standardise
 from support import printed_hbcme as printed
 from support.estimator_data import relative_error, stock_returns
@@ -116,8 +116,14 @@ def test_taking_factors_out_keeps_the_markets_risk_and_the_variances():
     assert factor.n_factors_ >= 3
 
 
-def test_many_assets_take_the_low_rank_route_and_say_so():
-    returns, _ = stock_returns(120, 1100, n_sectors=100)
-    fitted = FactorHBCME(prior_samples=1).fit(returns)
+def test_many_assets_take_the_low_rank_route_and_say_so(monkeypatch):
+    monkeypatch.setattr(hbcme, "_MOST_DENSE_ASSETS", 110)
+    returns = weakly_related(100, 120, 1.0)
+    fitted = FactorHBCME(prior_samples=10).fit(returns)
     assert ("repair", "sample eigenvectors kept, as there are many assets") in fitted.diagnostics_
-    assert fitted.covariance_.diagonal() == pytest.approx(returns.var().to_numpy())
+    assert fitted.covariance_.diagonal() == pytest.approx(1)
+
+
+def test_too_few_prior_samples_for_a_wide_sample_have_no_fixed_point():
+    with pytest.raises(EstimationError, match="Raise prior_samples"):
+        FactorHBCME(prior_samples=1).fit(stock_returns(120, 1100, n_sectors=100)[0])
