@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype, is_object_dtype
 from sklearn.utils import check_array
 
 from ..core.errors import EstimationError, InputError, list_some
@@ -63,6 +64,14 @@ def _is_definite(matrix: np.ndarray) -> bool:
     return bool((pivots**2 > _LEAST_OWN_VARIANCE * matrix.diagonal()).all())
 
 
+def _other_than_numbers(frame: pd.DataFrame) -> list[Any]:
+    return [
+        name
+        for name, dtype in frame.dtypes.items()
+        if not (is_numeric_dtype(dtype) or is_object_dtype(dtype))
+    ]
+
+
 def checked_returns(X: Any, *, allow_complex: bool = False) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     """Finite returns as a read-only array of rows by assets, the assets' labels, and their means."""
     try:
@@ -70,9 +79,7 @@ def checked_returns(X: Any, *, allow_complex: bool = False) -> tuple[np.ndarray,
             returns = np.asarray(X, dtype=complex)
         elif isinstance(X, pd.DataFrame) and X.size and (values := X.to_numpy()).dtype == float:
             returns = values
-        elif isinstance(X, pd.DataFrame) and len(
-            other := X.select_dtypes(exclude=["number", object]).columns
-        ):
+        elif isinstance(X, pd.DataFrame) and (other := _other_than_numbers(X)):
             raise ValueError(f"see the columns {list_some(other)}")
         else:
             returns = check_array(X, dtype=np.float64, ensure_all_finite=False)  # pyright: ignore
