@@ -53,7 +53,7 @@ def backfill(
         refuse_total_failure(plan, walks)
 
         tables = {"returns": returns_table(plan, walks.tracks, last_row)}
-        tables |= decision_tables(plan, walks.tracks, traded, rows)
+        tables |= decision_tables(plan, walks.tracks, traded, rows, last_row)
         tables |= analyse_backfill(tables, market.periods_per_year)
         return conclude(
             publish_results(identity, target, plan, traded, walks, tables, snapshot=snapshot), walks

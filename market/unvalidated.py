@@ -11,10 +11,14 @@ from .validation.days import is_thin
 from .validation.findings import issue_table
 from .validation.ledger import revision_table
 
+STILL_DAYS = 20
+"""A price that has not moved for so many trading days is taken to be carried forward."""
+
 
 def market_from_returns(returns: pd.DataFrame, sectors: pd.Series | None = None) -> MarketData:
     """Takes simple returns as they are, by date or row number and by ticker. NaN means no price.
 
+    So does a return that has been zero for STILL_DAYS rows.
     Rows on which almost nothing is priced are dropped.
     """
     returns = _in_order(returns)
@@ -27,6 +31,8 @@ def market_from_returns(returns: pd.DataFrame, sectors: pd.Series | None = None)
         values = returns.to_numpy()
     dates, tickers = returns.index, returns.columns
     require_one_frequency(dates)
+    if (carried := _carried_forward(values)) is not None:
+        returns, priced = returns.mask(carried), priced & ~carried
 
     def panel(cells: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(cells, dates, tickers, copy=False)
@@ -42,6 +48,19 @@ def market_from_returns(returns: pd.DataFrame, sectors: pd.Series | None = None)
         periods_per_year=periods_per_year(dates),
         sectors=sectors_of(sectors, tickers)[0],
     )
+
+
+def _carried_forward(values: np.ndarray) -> np.ndarray | None:
+    """The zeros that extend a long run of zeros, if there are any."""
+    if len(values) < STILL_DAYS:
+        return None
+    zero = values == 0
+    suspects = zero[STILL_DAYS - 1 :].copy()
+    for back in range(1, STILL_DAYS):
+        suspects &= zero[STILL_DAYS - 1 - back : len(zero) - back]
+        if not suspects.any():
+            return None
+    return np.pad(suspects, ((STILL_DAYS - 1, 0), (0, 0)))
 
 
 def _in_order(returns: pd.DataFrame) -> pd.DataFrame:

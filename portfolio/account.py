@@ -76,10 +76,7 @@ def drifted_weights(plan: Plan, published: pd.Series, as_of: date) -> tuple[np.n
 def _last_prices(plan: Plan) -> np.ndarray:
     """Each stock's last valid price, unadjusted if the source has that. NaN once it would be written off."""
     panel, market = plan.panel, plan.panel.market
+    assert market.closes is not None
     recent = slice(-plan.universe.write_off_rows, None)
-    prices = market.prices.loc[panel.dates[recent]]
-    quoted = prices if market.closes is None else market.closes.loc[prices.index].where(prices.notna())
     unsettled = panel.under_review[-1] & ~panel.estimable[recent]
-    last = quoted.where((quoted > 0) & ~unsettled).ffill().iloc[-1]
-    # A stock that the source gives no closes for falls back on its adjusted price.
-    return last.fillna(prices.where(~unsettled).ffill().iloc[-1]).to_numpy(dtype=float)
+    return market.closes.iloc[recent].mask(unsettled).ffill().to_numpy(dtype=float)[-1]

@@ -71,16 +71,13 @@ def decide(estimate: Estimate, mandate: Mandate, assets: Assets) -> Decision:
         weights, events, binding = allocate(covariance, means, mandate, assets)
 
     held = weights != 0
-    marginal = np.concatenate([estimate.times(weights[:modelled]), weights[modelled:]])
+    marginal = estimate.times(weights)
     if unmodelled := list(assets.tickers[modelled:][held[modelled:]]):
-        marginal[modelled:] *= estimate.mean_variance
-        detail = (
-            f"{list_some(unmodelled)} cannot be estimated or sold, and count as stocks of average variance"
-        )
+        detail = f"Cannot be estimated or sold, so counted at the average variance: {list_some(unmodelled)}"
         events.append(Event("no estimate", detail))
     kept = list(assets.tickers[frozen & held])
     if kept:
-        events.append(Event("frozen", f"{list_some(kept)} kept at their drifted weights"))
+        events.append(Event("frozen", f"Kept at the drifted weight: {list_some(kept)}"))
     contributions = weights * marginal / np.sqrt(weights @ marginal)
     tickers = list(assets.tickers[held])
     return Decision(tickers, weights[held], contributions[held], kept, estimate.diagnostics, events, binding)

@@ -31,9 +31,10 @@ class Estimate:
     """In place of a matrix, for the baseline: the covariance is root' root."""
 
     def times(self, weights: np.ndarray) -> np.ndarray:
-        if self.root is not None:
-            return self.root.T @ (self.root @ weights)
-        return weights @ self.covariance
+        """Covariance times weights. Weights beyond the window's stocks are uncorrelated, of average variance."""
+        own, others = np.split(weights, [len(self.means)])
+        product = own @ self.covariance if self.root is None else self.root.T @ (self.root @ own)
+        return np.concatenate([product, others * self.mean_variance]) if len(others) else product
 
     @property
     def mean_variance(self) -> float:

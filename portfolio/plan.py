@@ -185,11 +185,12 @@ class Plan:
     def _daily_value(self, row: int, columns: np.ndarray, capital: float | None) -> np.ndarray | None:
         """The median value traded over the last month. A stock with no volumes is not limited."""
         market = self.panel.market
-        if self.mandate.max_volume_share is None or market.volumes is None:
+        if self.mandate.max_volume_share is None or market.volumes is None or market.closes is None:
             return None
-        days = self.panel.dates[max(0, row + 1 - self.panel.rows_in(_VOLUME_DAYS)) : row + 1]
-        prices = market.prices if market.closes is None else market.closes
-        traded = market.volumes.loc[days].to_numpy(dtype=float) * prices.loc[days].to_numpy(dtype=float)
+        days = slice(max(0, row + 1 - self.panel.rows_in(_VOLUME_DAYS)), row + 1)
+        traded = market.volumes.iloc[days].to_numpy(dtype=float) * market.closes.iloc[days].to_numpy(
+            dtype=float
+        )
         typical = np.ma.median(np.ma.masked_invalid(traded[:, columns]), axis=0).filled(np.inf)
         return typical.clip(min=0) / (capital or self.mandate.capital)
 

@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from ..market.unvalidated import STILL_DAYS
 from .panel import Cells, Panel
 
 RECENT_DAYS = 3
 """A stock with no price for more trading days than this is not bought."""
-STILL_DAYS = 20
-"""A price that has not moved for so many trading days is taken to be carried forward."""
 _NEARLY_WHOLE = 0.9
 
 REASONS = (

@@ -50,7 +50,7 @@ def live_tables(
     orders: Orders | None,
 ) -> dict[str, pd.DataFrame]:
     panel, market, today = plan.panel, plan.panel.market, plan.panel.last_row
-    tables = decision_tables(plan, tracks, traded, np.array([today]))
+    tables = decision_tables(plan, tracks, traded, np.array([today]), today)
     if start.events:
         earlier = pd.DataFrame(start.events).assign(as_of=panel.dates[today], method=traded.label)
         tables["events"] = pd.concat([tables["events"], earlier], ignore_index=True)
@@ -84,7 +84,8 @@ def live_tables(
 
 
 def order_totals(plan: Plan, traded: Method, estimate: Estimate, orders: Orders) -> dict[str, float]:
-    """The orders' totals, with the model volatility after rounding of the stocks that have an estimate."""
+    """The orders' totals, with the model volatility after rounding."""
     tickers = plan.panel.tickers[plan.window(traded, plan.panel.last_row).columns]
-    weights = orders.trades.set_index("ticker")["weight_after"].reindex(tickers).fillna(0.0).to_numpy()
+    after = orders.trades.set_index("ticker")["weight_after"].dropna()
+    weights = np.concatenate([after.reindex(tickers, fill_value=0.0), after.drop(tickers, errors="ignore")])
     return orders.totals | {"rounded_vol": float(np.sqrt(weights @ estimate.times(weights)))}

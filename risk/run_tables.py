@@ -25,9 +25,9 @@ _RISK_COLUMNS = {
 
 
 def decision_tables(
-    plan: Plan, tracks: Mapping[str, Track], traded: Method, rows: np.ndarray
+    plan: Plan, tracks: Mapping[str, Track], traded: Method, rows: np.ndarray, last_row: int
 ) -> dict[str, pd.DataFrame]:
-    """What was decided on `rows`, which are the last of every track, and what the data lacked."""
+    """What was decided on `rows`, which are the last of every track, and what the data lacked up to `last_row`."""
     panel = plan.panel
     methods = {method.label: method for method in plan.methods}
     steps = [
@@ -81,7 +81,7 @@ def decision_tables(
         if row >= rows[0]
     )
     binding = ((step.row, label, *limit) for label, step, _ in steps for limit in step.decision.binding)
-    coverage = panel.market.coverage
+    coverage, issues = panel.market.coverage, panel.market.issues
     assert coverage is not None
     return {
         "weights": holdings.drop(columns=["sector", "contribution"]),
@@ -91,8 +91,8 @@ def decision_tables(
         "events": table(events, kind="str", detail="str"),
         "binding_limits": table(binding, limit="str", bound=float, value=float),
         "exclusions": _exclusions(plan, traded, rows),
-        "data_issues": panel.market.issues,
-        "coverage": coverage.rename_axis("date").reset_index(),
+        "data_issues": issues.loc[~(issues["date"] > panel.dates[last_row])],
+        "coverage": coverage.iloc[: last_row + 1].rename_axis("date").reset_index(),
     }
 
 

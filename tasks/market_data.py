@@ -10,8 +10,8 @@ from prefect.cache_policies import NO_CACHE
 from ..core.progress import report_progress
 from ..core.strategy import Strategy
 from ..market.data import MarketData, RawMarket
-from ..market.files import read_market_files, read_overrides
-from ..market.prepare import prepare_market
+from ..market.files import read_market_files
+from ..market.load import validate_market
 from ..storage.runs import Store
 from .opaque import Opaque
 
@@ -58,6 +58,4 @@ def _fetch(
 @task(name="validate", cache_policy=NO_CACHE, persist_result=False)
 def _validate(raw: Opaque[RawMarket], strategy: Opaque[Strategy]) -> Opaque[MarketData]:
     settings = strategy.take()
-    data = settings.data
-    overrides = None if data.overrides is None else read_overrides(data.overrides, data)
-    return Opaque(prepare_market(raw.take(), settings.market, settings.validation, overrides))
+    return Opaque(validate_market(raw.take(), settings.data, settings.market, settings.validation))

@@ -10,6 +10,7 @@ from covpool.core.result import MethodsFailedError
 from covpool.estimators import METHODS
 from covpool.flows.backfill import backfill
 from covpool.flows.ingest import ingest
+from support.real_data import real_data
 from support.strategies import MARKET, manifest, table, weights, write_strategy
 
 pytestmark = pytest.mark.usefixtures("prefect_api")
@@ -166,3 +167,29 @@ def test_ingest_stores_prices_and_excess_returns(tmp_path):
         expected, abs=1e-12
     )
     np.testing.assert_allclose(table(path, "prices")[ticker], MARKET.prices[ticker])
+
+
+def test_overrides_find_their_ticker_under_another_spelling(tmp_path):
+    ticker = MARKET.prices.dropna(axis=1).columns[0]
+    (tmp_path / "overrides.csv").write_text(
+        f"date,ticker,action\n,{ticker.lower()},exclude\n2024-03-05,,closed\n"
+    )
+    path = run(tmp_path, {"data.overrides": "overrides.csv"}).path
+    assert not weights(path)[ticker].any()
+    assert pd.Timestamp("2024-03-05") not in set(table(path, "returns")["date"])
+
+
+def test_no_known_defect_of_the_dirty_hang_seng_panel_reaches_a_return(tmp_path):
+    settings = dict.fromkeys(["data.sectors", "data.membership", "data.risk_free"]) | {
+        "market": "hsi",
+        "data.prices": str(real_data("hsi_daily_2000_2020.parquet")),
+        "estimation.methods": ["ledoit_wolf"],
+        "estimation.window": 252,
+    }
+    returns = table(run(tmp_path, settings).path, "returns").pivot(
+        index="date", columns="method", values="gross"
+    )
+    typical = pd.read_parquet(settings["data.prices"]).set_index("date").ffill().pct_change().median(axis=1)
+    # One stock in sixty that quadruples would move equal weights by 5%.
+    assert (returns["equal_weight"] - typical.reindex(returns.index)).abs().max() < 0.03
+    assert returns.loc["2020-06-10"].abs().max() < 0.01
