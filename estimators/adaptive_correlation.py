@@ -41,7 +41,7 @@ def residual_correlation(scores: np.ndarray, weights: np.ndarray, sectors: np.nd
     """A positive definite correlation matrix from standardised residuals and their rows' weights."""
     rows = scores * np.sqrt(weights)[:, None]
     rows /= np.maximum(np.sqrt(squared_norms(rows.T)), np.finfo(float).tiny)
-    n_effective = 1 / (weights @ weights) - 1
+    n_effective = 1 / float(weights @ weights) - 1
     if sectors is None:
         root, floor = _shrunk(rows, n_effective)
     else:

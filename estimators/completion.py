@@ -30,10 +30,10 @@ def complete_window(returns: Window) -> Window:
     missing = np.isnan(values)
     if not missing.any():
         return returns
-    if (unknown := missing.all(axis=0)).any():
-        names = returns.columns[unknown] if isinstance(returns, pd.DataFrame) else np.flatnonzero(unknown)
+    if (unknown := np.flatnonzero(missing.all(axis=0))).size:
+        names = returns.columns[unknown] if isinstance(returns, pd.DataFrame) else unknown
         raise InputError(f"There are no returns in the window for {list_some(names)}. Leave them out.")
-    empty = missing.all(axis=1)
+    empty = np.asarray(missing.all(axis=1))
     if empty.any():
         filled = values.copy()
         filled[~empty] = complete_window(values[~empty])
