@@ -1,7 +1,7 @@
 # The deployments of `covpool serve sp500 hsi`, for a team's own Prefect server and workers:
 #
 #   prefect work-pool create covpool --type process
-#   COVPOOL_STORE=/srv/covpool-store prefect deploy --prefect-file prefect.yaml --all
+#   prefect deploy --prefect-file prefect.yaml --all
 #   prefect worker start --pool covpool
 #
 # The workers need covpool installed and the store mounted. For alerts, set COVPOOL_WEBHOOK in their
@@ -14,6 +14,7 @@ pull:
       directory: .
 
 definitions:
+  store: &store /srv/covpool-store # Your store. It must be absolute: a worker runs in a temporary folder.
   pool: &pool
     name: covpool
     job_variables:
@@ -22,10 +23,10 @@ definitions:
         PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
   sp500: &sp500
     strategy: sp500
-    store: "{{ $COVPOOL_STORE }}"
+    store: *store
   hsi: &hsi
     strategy: hsi
-    store: "{{ $COVPOOL_STORE }}"
+    store: *store
 
 deployments:
   - name: sp500

@@ -48,7 +48,7 @@ class Served:
         return {
             ingest: self._deploy(ingest, after_close(self.strategy.market, INGEST_DELAY)),
             scheduled_rebalance: self._deploy(scheduled_rebalance, self.schedule, **holdings),
-            rebalance: self._deploy(rebalance, **holdings),
+            rebalance: self._deploy(rebalance, None, **holdings),
             backfill: self._deploy(backfill),
         }
 

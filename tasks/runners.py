@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any, TypeVar, cast
 
@@ -18,7 +19,7 @@ from ..core.errors import CovpoolError
 from ..core.operation_settings import ComputeSettings
 from .server import api_answers, flush_records
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 30
 WORKER_WAIT_SECONDS = 60
 
 ResultT = TypeVar("ResultT")
@@ -84,7 +85,7 @@ def _dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
             ) from None
         _check_workers(client, address)
         yield Pool(runner, workers or sum(cast(dict[str, int], client.nthreads()).values()))
-        client.run(_off_loop, flush_records, on_error="ignore")
+        client.run(asyncio.to_thread, flush_records, on_error="ignore")
 
 
 def _check_workers(client: Any, address: str) -> None:
@@ -94,15 +95,16 @@ def _check_workers(client: Any, address: str) -> None:
     except TimeoutError:
         raise CovpoolError(f"The Dask scheduler at {address} has no workers.") from None
     ours = version("covpool")
+    try:
+        # Dask calls functions on an event loop, hence the threads. The scheduler unpickles each task, and
+        # while it imports their code on its loop, its clients take it for dead.
+        client.run_on_scheduler(asyncio.to_thread, import_module, f"{__package__}.estimation")
+    except ImportError:
+        raise CovpoolError(f"Install covpool {ours} on the Dask scheduler at {address}.") from None
     if any(theirs != ours for theirs in client.run(version, "covpool", on_error="return").values()):
         raise CovpoolError(f"Install covpool {ours} on every worker of the Dask scheduler at {address}.")
-    if not all(client.run(_off_loop, api_answers, PREFECT_API_URL.value()).values()):
+    if not all(client.run(asyncio.to_thread, api_answers, PREFECT_API_URL.value()).values()):
         raise CovpoolError(
             f"The workers of {address} cannot reach the Prefect server. "
             "Set PREFECT_API_URL to a server that they can reach."
         )
-
-
-async def _off_loop(function: Callable[..., ResultT], *arguments: Any) -> ResultT:
-    """Dask calls functions on a worker's event loop, where Prefect would turn asynchronous."""
-    return await asyncio.to_thread(function, *arguments)

@@ -1,6 +1,7 @@
 """A loopback webhook, and ways to watch a Prefect server and child processes."""
 
 import json
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -79,7 +81,9 @@ def own_home(home):
 @contextmanager
 def running(command, env=None, **options):
     """A process in a group of its own, as a shell starts it. Whatever is left of it is killed at the end."""
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    # A test run in the background ignores Ctrl-C, and would pass that on.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "preexec_fn": hear_ctrl_c, **options}
     arguments = [str(part) for part in command]
     with subprocess.Popen(arguments, env=environment(env), text=True, process_group=0, **options) as process:
         try:
