@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import CovpoolError, InputError
+from .options import DEFAULT_STORE, JsonOption, StoreOption
 from .serve import serve
 from .study import study
 
@@ -31,13 +32,9 @@ def _setting(description: str, *names: str) -> Any:
 StrategyArgument = Annotated[
     str | None, typer.Argument(metavar="STRATEGY", help="A TOML file, or sp500 or hsi.", show_default=False)
 ]
-StoreOption = Annotated[Path, typer.Option(envvar="COVPOOL_STORE", help="The folder for results.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")]
 PricesOption = Annotated[Path | None, _setting("Prices: a file or a folder. With it, no strategy is needed.")]
 DaskOption = Annotated[str | None, _setting("A Dask scheduler's address, or 'local'.")]
 WorkersOption = Annotated[int | None, _setting("Estimates at once. By default, one for each core.")]
-
-DEFAULT_STORE = Path("covpool-store")
 
 
 @app.command()

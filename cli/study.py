@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .options import DEFAULT_STORE, JsonOption, StoreOption
+
 if TYPE_CHECKING:
     from ..studies.catalogue import Study
     from ..studies.experiment import Experiment
@@ -27,10 +29,8 @@ def study(
     workers: Annotated[
         int | None, typer.Option(min=1, help="Processes; by default one per core. They change no result.")
     ] = None,
-    store: Annotated[
-        Path, typer.Option(envvar="COVPOOL_STORE", file_okay=False, help="The folder that holds results.")
-    ] = Path("covpool-store"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    store: StoreOption = DEFAULT_STORE,
+    as_json: JsonOption = False,
 ) -> None:
     """Run one of the papers' experiments, and set its figures beside the paper's."""
     if name is None:

@@ -40,6 +40,10 @@ def read_positions(
         return None, None
     if strategy.data.returns is not None:
         raise InputError("Trades need prices, and the strategy gives returns: set data.prices.")
+    if strategy.market == "hsi" and strategy.orders.lots is None:
+        raise InputError(
+            "Hong Kong orders need board lots: give a file with ticker and lot as --lots or orders.lots."
+        )
     positions = pd.Series(dtype=float) if holdings is None else read_holdings(Path(holdings), strategy.data)
     return positions, None if strategy.orders.lots is None else read_lots(strategy.orders.lots, strategy.data)
 
