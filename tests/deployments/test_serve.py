@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from types import SimpleNamespace
 
 import httpx
@@ -37,25 +38,35 @@ def finished_run(api_url, name):
     return eventually(find, seconds=400)[0]
 
 
+def fires_in_a_moment(api_url, deployment):
+    """Move a schedule so that it fires once, soon. False if the scheduler was too busy to notice in time."""
+    start = datetime.now(UTC) + timedelta(seconds=4)
+    yearly = {"schedule": {"interval": 365 * 86_400, "anchor_date": start.isoformat()}}
+    place = f"{api_url}/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}"
+    httpx.patch(place, json=yearly, timeout=60).raise_for_status()
+    eventually(lambda: datetime.now(UTC) > start + timedelta(seconds=1))
+    return any(
+        run["deployment_id"] == deployment["id"]
+        and datetime.fromisoformat(run["expected_start_time"]) <= start
+        for run in read_api(api_url, "flow_runs")
+    )
+
+
 def schedule_soon(api_url):
-    """Move the rebalances' schedules to a moment from now, so that they fire once and need no long wait."""
-    start = datetime.now(UTC) + timedelta(seconds=15)
     for deployment in read_api(api_url, "deployments"):
         if deployment["entrypoint"].endswith("scheduled_rebalance"):
-            (schedule,) = deployment["schedules"]
-            assert schedule["schedule"]["cron"] == "0 0 1 1 *"
-            yearly = {"interval": 365 * 86_400, "anchor_date": start.isoformat()}
-            place = f"{api_url}/deployments/{deployment['id']}"
-            httpx.patch(
-                f"{place}/schedules/{schedule['id']}", json={"schedule": yearly}, timeout=60
-            ).raise_for_status()
+            assert deployment["schedules"][0]["schedule"]["cron"] == "0 0 1 1 *"
+            eventually(partial(fires_in_a_moment, api_url, deployment))
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
     (folder / "held.csv").write_text("ticker,shares\nSIM01,5000\nSIM02,5000\n")
-    env = own_home(folder / "home") | {"PREFECT_RUNNER_POLL_FREQUENCY": 1}
+    env = own_home(folder / "home") | {
+        "PREFECT_RUNNER_POLL_FREQUENCY": 1,
+        "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 1,
+    }
     with webhook() as hook:
         common = {"estimation.methods": ["ledoit_wolf"], "alerts.webhook": hook.url}
         write_strategy(folder / "sound", common)

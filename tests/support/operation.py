@@ -56,7 +56,7 @@ def eventually(find, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := find()):
         assert time.monotonic() < deadline, "what the test waits for did not happen"
-        time.sleep(0.1)
+        time.sleep(0.25)
     return found
 
 
