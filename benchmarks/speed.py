@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,9 +58,12 @@ def fit_costs(panel: Panel) -> Iterator[Row]:
 
 
 def best_pyportfolioopt(panel: Panel) -> dict[str, object]:
-    trial = panel.returns.iloc[: WINDOW + 21 * 12]
-    settings = [{"solver": solver, "threads": n} for solver in ("OSQP", "CLARABEL") for n in (1, None)]
-    return min(settings, key=lambda each: peer_walk("pyportfolioopt", trial, every=21, **JOB, **each)[0])
+    """Its solver, its BLAS threads, and daily or annual units, on which OSQP's stopping rule depends."""
+    options = product(("OSQP", "CLARABEL"), (1, None), (1, 252))
+    settings = [dict(zip(("solver", "threads", "frequency"), each, strict=True)) for each in options]
+    return min(
+        settings, key=lambda each: peer_walk("pyportfolioopt", panel.returns, every=420, **JOB, **each)[0]
+    )
 
 
 def against_peers(panel: Panel, folder: Path) -> Iterator[Row]:
@@ -112,7 +116,7 @@ def report(data: Path) -> bool:
     with tempfile.TemporaryDirectory() as name:
         folder, prices = Path(name), 100 * (1 + panel.returns).cumprod()
         prices.loc[prices.index[0] - np.timedelta64(1, "D")] = 100.0
-        prices.sort_index().reset_index().to_parquet(folder / "prices.parquet")
+        prices.sort_index().to_parquet(folder / "prices.parquet")
         panel.sectors.to_csv(folder / "sectors.csv")
         for rows in (fit_costs(panel), against_peers(panel, folder)):
             for row in rows:

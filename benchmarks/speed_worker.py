@@ -39,9 +39,11 @@ def pyportfolioopt(
     cap: float,
     solver: str | None = None,
     threads: int | None = None,
+    frequency: int = 252,
     feature: str = "min_variance",
     sectors: list[str] | None = None,
 ) -> np.ndarray:
+    import sklearn.covariance  # noqa: F401  (PyPortfolioOpt would import it on the clock)
     from pypfopt import EfficientFrontier, objective_functions
     from pypfopt.risk_models import CovarianceShrinkage
 
@@ -50,7 +52,7 @@ def pyportfolioopt(
     with threadpool_limits(threads):
         for end in range(window, len(returns), every):
             rows = returns.iloc[end - window : end]
-            covariance = CovarianceShrinkage(rows, returns_data=True).ledoit_wolf()
+            covariance = CovarianceShrinkage(rows, returns_data=True, frequency=frequency).ledoit_wolf()
             needs_means = feature in ("mean_variance", "target_return", "max_sharpe")
             bounds = (None, None) if feature == "shorts" else (0, cap)
             frontier = EfficientFrontier(

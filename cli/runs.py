@@ -1,16 +1,21 @@
 """Running a flow from the command line."""
 
+import ctypes
+import gc
+import platform
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
 from ..core.result import MethodsFailedError
-from ..core.strategy import Strategy
 from ..core.strategy_file import load_strategy, name_after
 from ..tasks.alerts import alert_on_failure
+from ..tasks.preflight import check_before_start
 from ..tasks.server import prefect_session
 from .output import progress_bars, show_result
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
 def run_flow(
@@ -26,11 +31,15 @@ def run_flow(
     parameters = {key: _absolute(value) for key, value in parameters.items()}
 
     with alert_on_failure(strategy or overrides["name"], name):
-        _check_settings(load_strategy(strategy, overrides))
+        gc.disable()  # collections during the imports take a second and find nothing
+        check_before_start(load_strategy(strategy, overrides))
         with progress_bars(), prefect_session() as session:
             # These imports take as long as the server's start, and run beside it.
             flow = getattr(import_module(f"..flows.{name}", __package__), name)
             import_module("great_expectations")
+            _keep_freed_memory()
+            gc.freeze()
+            gc.enable()
             session.wait()
             try:
                 result, failure = (
@@ -45,16 +54,11 @@ def run_flow(
             raise failure
 
 
-def _check_settings(strategy: Strategy) -> None:
-    for table in ("data", "portfolio", "orders"):
-        for key, value in getattr(strategy, table):
-            if isinstance(value, Path) and not value.exists():
-                raise InputError(f"{table}.{key}: there is no file {value}.")
-    if strategy.estimation.methods is not None:
-        from ..portfolio.methods import build_estimator
-
-        for method in strategy.estimation.methods:
-            build_estimator(method.name, method.options)
+def _keep_freed_memory() -> None:
+    """glibc gives each freed matrix back to the system, and faulting the next one in stalls every thread."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in ((_M_TRIM_THRESHOLD, 256), (_M_TOP_PAD, 64), (_M_MMAP_THRESHOLD, 32)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def _absolute(value: Any) -> Any:

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from .options import DEFAULT_STORE, StoreOption
+
 
 def serve(
     strategies: Annotated[list[str], typer.Argument(help="TOML files, or sp500 and hsi for the ready ones.")],
-    store: Annotated[Path, typer.Option(envvar="COVPOOL_STORE", help="The folder for results.")] = Path(
-        "covpool-store"
-    ),
+    store: StoreOption = DEFAULT_STORE,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 picks a free one.")] = 4200,
     cron: Annotated[
         str | None,
@@ -25,11 +25,15 @@ def serve(
     ] = None,
 ) -> None:
     """Run the daily ingest and the scheduled rebalances, with Prefect's UI, until Ctrl-C."""
+    from ..core.strategy_file import load_strategy
+    from ..tasks.preflight import check_before_start
     from ..tasks.server import prefect_session
 
     if any("=" not in pair for pair in holdings or ()):
         raise typer.BadParameter("write the strategy's name, '=' and the file.", param_hint="--holdings")
     files = {name: Path(file) for name, file in (pair.split("=", 1) for pair in holdings or ())}
+    for strategy in strategies:
+        check_before_start(load_strategy(strategy))
     with suppress(KeyboardInterrupt), prefect_session(serve_on=port) as session:
         from ..deployments.service import plan_service, run_service
 

@@ -13,6 +13,12 @@ from .settings import FilePath, Settings
 from .validation_settings import ValidationSettings
 
 DEFAULT_METHODS = ("adaptive", "sector_linpool", "mt_linpool", "hbcme", "rcme", "ledoit_wolf")
+# The keys of estimators.METHODS, so that a strategy can be checked without a second of imports.
+METHOD_NAMES = (
+    *DEFAULT_METHODS,
+    *("period_linpool", "mt_linpool_convex", "hbcme_plain", "ell1", "ell2", "sample"),
+    *("lw_market", "lw_constant_correlation", "lw_analytical", "qis"),
+)
 DEFAULT_WINDOW = 756
 BASELINE = "equal_weight"
 
@@ -31,6 +37,13 @@ class MethodSettings(Settings):
     label: Name | None = None
     window: Window | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if ":" not in name and name not in (*METHOD_NAMES, BASELINE):
+            raise ValueError(f"unknown method {name!r}. {suggest(name, METHOD_NAMES)}")
+        return name
 
     @property
     def title(self) -> str:
@@ -60,6 +73,8 @@ class EstimationSettings(Settings):
         titles = [method.title for method in self.chosen]
         if repeated := {title for title in titles if titles.count(title) > 1}:
             raise ValueError(f"{min(repeated)!r} is listed twice: give each its own label")
+        if any((method.name == BASELINE) != (method.title == BASELINE) for method in self.chosen):
+            raise ValueError(f"{BASELINE!r} is the baseline's label, and its only one")
         return self
 
 

@@ -38,7 +38,7 @@ def class_statistics(
     for k, rows in enumerate(classes):
         centred = rows - rows.mean(axis=0)
         scales[k], kurtoses[k] = np.linalg.norm(centred) ** 2 / (p * (len(rows) - 1)), kurtosis_of(centred)
-    signs = [SpatialSigns.of(rows) for rows in classes]
+    signs = SpatialSigns.of_each(classes)
     shapes = sign_products(signs)
     sphericities = np.array([sign.sphericity(shapes[k, k], correction) for k, sign in enumerate(signs)])
     spread = p if np.iscomplexobj(classes[0]) else p + sphericities

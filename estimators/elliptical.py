@@ -3,7 +3,9 @@
 Raninen, Tyler and Ollila (2022), "Linear pooling of sample covariance matrices".
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -29,30 +31,32 @@ def spatial_median(X: Any) -> np.ndarray:
 
     Rows that are entirely zero, such as holidays, are left out, as in the authors' code.
     """
-    return _weiszfeld(checked_returns(X, allow_complex=True)[0])
+    return _weiszfeld(checked_returns(X, allow_complex=True)[0][None])[0, 0]
 
 
-def _weiszfeld(rows: np.ndarray) -> np.ndarray:
-    if not rows[:, 0].all() and (moving := rows.any(axis=1)).any():
-        rows = rows[moving]
-    mean = rows.mean(axis=0)
-    centred = rows - mean
-    norms = squared_norms(centred)
-    spread = np.sqrt(norms).mean()
-    if spread == 0:
-        return mean
-    nearest = norms.min()
+def _weiszfeld(samples: np.ndarray) -> np.ndarray:
+    """The medians, K x 1 x p, of K x n x p samples. Solved together, they spend far less time in Python."""
+    counted = np.ones(samples.shape[:2], dtype=bool) if samples[..., 0].all() else samples.any(axis=2)
+    counted = (counted | ~counted.any(axis=1, keepdims=True))[:, None]
+    shares = counted / counted.sum(axis=2, keepdims=True)
+    mean = shares @ samples
+    centred = samples - mean
+    norms = squared_norms(centred)[:, None]
+    spread = np.sqrt(norms) @ shares.mT
+    least = np.maximum((1e-12 * spread) ** 2, np.finfo(float).tiny)
+    nearest = norms.min(axis=2, keepdims=True)
     shift = np.zeros_like(mean)
     for _ in range(_MOST_MEDIAN_STEPS):
         # Expanding the square saves an n x p temporary, but loses digits for rows near the median.
-        length = inner(shift, shift)
-        squares = norms + length - (centred @ (2 * shift.conj())).real
-        if nearest <= 2 * length:
-            squares = np.maximum(squared_norms(centred - shift), (1e-12 * spread) ** 2)
-        weights = 1 / np.sqrt(squares)
-        step = weights @ centred / weights.sum() - shift
+        length = squared_norms(shift)[:, None]
+        if (nearest > 2 * length).all():
+            squares = norms + length - (2 * shift.conj() @ centred.mT).real
+        else:
+            squares = np.maximum(squared_norms(centred - shift)[:, None], least)
+        weights = counted / np.sqrt(squares)
+        step = weights @ centred / weights.sum(axis=2, keepdims=True) - shift
         shift += step
-        if inner(step, step) <= (1e-10 * spread) ** 2:
+        if (squared_norms(step)[:, None] <= (1e-9 * spread) ** 2).all():
             break
     return mean + shift
 
@@ -66,11 +70,21 @@ class SpatialSigns:
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "SpatialSigns":
-        offsets = rows - _weiszfeld(rows)
-        distances = np.sqrt(squared_norms(offsets))
-        apart = distances > _ON_THE_MEDIAN * distances.mean()
-        offsets *= (apart / np.where(apart, distances, 1))[:, None]
-        return cls(offsets, distances[apart])
+        return cls.of_each([rows])[0]
+
+    @classmethod
+    def of_each(cls, classes: Sequence[np.ndarray]) -> "list[SpatialSigns]":
+        signs = []
+        for _, alike in groupby(classes, key=np.shape):
+            offsets = np.stack(list(alike))
+            offsets -= _weiszfeld(offsets)
+            distances = np.sqrt(squared_norms(offsets))
+            apart = distances > _ON_THE_MEDIAN * distances.mean(axis=1, keepdims=True)
+            offsets *= (apart / np.where(apart, distances, 1))[..., None]
+            signs += [
+                cls(rows, each[kept]) for rows, each, kept in zip(offsets, distances, apart, strict=True)
+            ]
+        return signs
 
     def covariance(self) -> np.ndarray:
         return gram(self.directions, len(self.directions))

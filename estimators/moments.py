@@ -16,7 +16,7 @@ def sample_covariance(returns: np.ndarray) -> np.ndarray:
 
 
 def squared_norms(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows.conj()).real
+    return np.einsum("...j,...j->...", rows, rows.conj()).real
 
 
 def inner(first: np.ndarray, second: np.ndarray) -> float:

@@ -15,10 +15,11 @@ from ..core.strategy_file import parse_settings
 from ..market.unvalidated import market_from_returns
 from .allocation import as_mandate
 from .decider import Decider, Workers
-from .jobs import Job, one_blas_thread
+from .jobs import Job
 from .methods import build_method
 from .panel import Panel
 from .plan import Plan
+from .threads import one_blas_thread
 from .walk import Walk
 
 

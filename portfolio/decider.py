@@ -37,6 +37,14 @@ class Workers:
     count: int
     windows_per_job: int | None = None
     remote: bool = False
+    walks: Callable[[], int] = lambda: 1
+    """How many walks share the workers now."""
+
+    @property
+    def jobs_per_walk(self) -> int:
+        """A fair share, so that jobs of different methods run side by side and seldom contend for Python."""
+        walks = self.walks()
+        return self.count + 1 if walks <= 1 else math.ceil(self.count / walks)
 
     @property
     def on_this_machine(self) -> int:
@@ -107,14 +115,19 @@ class Decider:
         """Outputs in order. Only a few jobs are out at a time, which keeps memory flat."""
         waiting, seconds_per_window = deque(rows), None
         running: deque[tuple[list[int], Pending]] = deque()
-        while waiting or running:
-            while waiting and len(running) <= self.workers.count:
+
+        def fill() -> None:
+            while waiting and len(running) < self.workers.jobs_per_walk:
                 batch = self._take(waiting, len(rows), seconds_per_window)
                 job = Job.build(self.plan, self.method, batch, [self._stands_alone(row) for row in batch])
                 running.append((batch, self.workers.submit(job)))
+
+        fill()
+        while running:
             batch, pending = running.popleft()
             outputs, seconds = pending.result()
             seconds_per_window = seconds / len(batch)
+            fill()
             yield from zip(batch, outputs, strict=True)
 
     def _stands_alone(self, row: int) -> bool:

@@ -1,16 +1,13 @@
 """The unit of parallel work: one method on some consecutive windows. A job carries all its data."""
 
-import threading
 import time
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from ..core.errors import CovpoolError, EstimationError
 from ..core.strategy import Mandate
@@ -20,6 +17,7 @@ from .decision import Decision, decide
 from .methods import Estimate, Method
 from .objectives import NEED_MEANS
 from .plan import Plan
+from .threads import one_blas_thread
 from .universe import Window
 
 
@@ -100,28 +98,3 @@ def naming(method: Method, day: str) -> Generator[None]:
         raise type(error)(f"{method.label} on {day}: {error}") from error
     except Exception as error:  # such as a fault in a user's own estimator
         raise EstimationError(f"{method.label} on {day}: {type(error).__name__}: {error}") from error
-
-
-class _BlasLimit:
-    """BLAS's thread count belongs to the process, so the first job to start sets it and the last restores it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._restore = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Generator[None]:
-        with self._lock:
-            if not self._users:
-                self._restore.enter_context(_controller().limit(limits=1))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._restore.close()
-
-
-_controller = cache(ThreadpoolController)
-one_blas_thread = _BlasLimit()

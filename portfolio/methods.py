@@ -27,19 +27,27 @@ class Estimate:
     covariance: np.ndarray | None
     means: np.ndarray
     diagnostics: Diagnostics
-    root: np.ndarray | None = None
-    """In place of a matrix, for the baseline: the covariance is root' root."""
+    returns: np.ndarray | None = None
+    """In place of a matrix, for the baseline: the sample covariance of these, which is never formed."""
+    periods_per_year: float = 1.0
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         """Covariance times weights. Weights beyond the window's stocks are uncorrelated, of average variance."""
         own, others = np.split(weights, [len(self.means)])
-        product = own @ self.covariance if self.root is None else self.root.T @ (self.root @ own)
+        if self.returns is None:
+            product = own @ self.covariance
+        else:
+            portfolio = self.returns @ own
+            product = (
+                (portfolio - portfolio.mean()) @ self.returns * self.periods_per_year / (len(portfolio) - 1)
+            )
         return np.concatenate([product, others * self.mean_variance]) if len(others) else product
 
     @property
     def mean_variance(self) -> float:
-        total = np.sum(self.root**2) if self.root is not None else np.trace(np.asarray(self.covariance))
-        return float(total) / len(self.means)
+        if self.returns is not None:
+            return float(self.returns.var(axis=0, ddof=1).mean()) * self.periods_per_year
+        return float(np.trace(np.asarray(self.covariance))) / len(self.means)
 
 
 @dataclass(frozen=True)
@@ -88,8 +96,7 @@ class Method:
         returns = window.to_numpy()
         expected = np.zeros(returns.shape[1])
         if self.estimator is None:
-            root = (returns - returns.mean(axis=0)) * np.sqrt(periods_per_year / (len(returns) - 1))
-            return Estimate(None, expected, {}, root)
+            return Estimate(None, expected, {}, returns, periods_per_year)
         fitted: Any = make_estimator(self.estimator)
         if isinstance(fitted, CovarianceEstimator):
             covariance = fitted.fit(window, sectors=sectors, earlier=earlier).covariance_

@@ -72,11 +72,11 @@ class Universe:
         """Running counts of estimable, priced and moving days, which answer for any window at once."""
         returns = self.panel.returns
         flags = (self.panel.estimable, ~np.isnan(returns), np.abs(returns) > 0)
-        counts = np.zeros(
-            (3, len(returns) + 1, returns.shape[1]), dtype=np.min_scalar_type(-len(returns) - 1)
-        )
-        for count, flag in zip(counts, flags, strict=True):
-            np.cumsum(flag, axis=0, out=count[1:], dtype=count.dtype)
+        kind = np.min_scalar_type(-len(returns) - 1)
+        counts = np.zeros((3, len(returns) + 1, returns.shape[1]), dtype=kind)
+        counts[:, 1:] = flags
+        for row in range(len(returns)):  # several times faster than cumsum down the columns
+            counts[:, row + 1] += counts[:, row]
         return counts[0], counts[1], counts[2]
 
     def _select(self, start: int, row: int) -> Window:

@@ -12,7 +12,7 @@ from ..market.data import MarketData
 from ..portfolio.plan import Plan
 from .runs import Kind, Run, Store
 
-_NO_EFFECT_ON_RESULTS = {"alerts", "compute", "download", "guards", "serve"}
+_NO_EFFECT_ON_RESULTS = {"alerts", "compute", "download", "guards"}
 
 
 @dataclass(frozen=True)

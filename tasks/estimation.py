@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
@@ -15,17 +15,16 @@ from ..core.errors import CovpoolError, InfeasibleError, StoreError
 from ..core.operation_settings import ComputeSettings
 from ..core.progress import report_progress
 from ..portfolio.decider import Decider, Workers
-from ..portfolio.jobs import Job, JobResult, one_blas_thread
+from ..portfolio.jobs import Job, JobResult
 from ..portfolio.methods import Method
 from ..portfolio.plan import Plan
+from ..portfolio.threads import one_blas_thread
 from ..portfolio.walk import Step, Walk
 from ..risk.track import Track
 from ..storage.runs import Store
 from .artifacts import ProgressArtifact
 from .opaque import Opaque
 from .runners import fan_out
-
-_METHODS_AT_ONCE = 2  # the second keeps the workers busy while the first ends
 
 LastStep = Callable[[Walk, Decider], Step]
 
@@ -77,6 +76,8 @@ def walk_methods(
     """
     progress = _Progress(len(plan.methods) * (len(rows) + (last_step is not None)))
     stopping, walks = threading.Event(), Walks()
+    workers = replace(workers, walks=lambda: len(plan.methods) - len(ended))
+    ended: list[Decider] = []
 
     def walk(decider: Decider) -> Track:
         track = Track(Walk(plan))
@@ -90,11 +91,12 @@ def walk_methods(
             progress.advance()
         return track
 
-    with store.cache() as cache, ThreadPoolExecutor(_METHODS_AT_ONCE) as pool:
+    with store.cache() as cache, ThreadPoolExecutor(len(plan.methods)) as pool:
         deciders = [Decider(plan, method, rows, workers, cache) for method in plan.methods]
         futures = {pool.submit(copy_context().run, walk, each): each for each in deciders}
         try:
             for future in as_completed(futures):
+                ended.append(futures[future])
                 error = future.exception()
                 if error and (futures[future].method is essential or _stops_the_run(error)):
                     raise error

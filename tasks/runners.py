@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from prefect.settings import PREFECT_API_URL
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from ..core.errors import CovpoolError
+from ..core.machine import available_cores
 from ..core.operation_settings import ComputeSettings
 from .server import api_answers, flush_records
 
@@ -51,10 +51,6 @@ def fan_out(compute: ComputeSettings) -> Iterator[Pool]:
     else:
         with _dask_pool(compute.dask, compute.workers) as pool:
             yield pool
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

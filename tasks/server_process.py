@@ -7,12 +7,10 @@ import asyncio
 import gc
 import os
 import socket
-import sqlite3
 import sys
 import threading
 import time
 import traceback
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,7 +20,6 @@ from filelock import FileLock
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-SCHEMA = Path(__file__).with_name("prefect_schema.sql")
 ORPHAN_SECONDS = 2  # Time for a killed command's watchdog to report the crash.
 
 SETTINGS = {
@@ -60,11 +57,31 @@ def local_pages_only(app: ASGIApp) -> ASGIApp:
 
 
 def create_database(path: Path) -> None:
-    """Write an empty database as Prefect's migrations leave it, which spares replaying all of them."""
-    draft = path.with_suffix(".draft")
-    draft.unlink(missing_ok=True)
-    with closing(sqlite3.connect(draft)) as database:
-        database.executescript(SCHEMA.read_text(encoding="utf-8"))
+    """Run Prefect's migrations in memory. Through its asynchronous driver they take twice as long."""
+    from alembic.runtime.environment import EnvironmentContext
+    from alembic.runtime.migration import MigrationStep
+    from alembic.script import ScriptDirectory
+    from prefect.server.database import provide_database_interface
+    from prefect.server.database.alembic_commands import alembic_config
+    from sqlalchemy import create_engine
+
+    config, prefect_database = alembic_config(), provide_database_interface()
+    scripts = ScriptDirectory.from_config(config)
+    scripts.version_locations = [str(prefect_database.orm.versions_dir)]
+    steps = [
+        MigrationStep.upgrade_from_script(scripts.revision_map, each) for each in scripts.walk_revisions()
+    ]
+    with (
+        create_engine("sqlite://").connect() as connection,
+        EnvironmentContext(config, scripts, fn=lambda *_: steps[::-1]) as migration,
+    ):
+        migration.configure(
+            connection, target_metadata=prefect_database.Base.metadata, transaction_per_migration=True
+        )
+        migration.run_migrations()
+        draft = path.with_suffix(".draft")
+        draft.unlink(missing_ok=True)
+        connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
     draft.replace(path)
 
 
@@ -96,9 +113,12 @@ class Server(uvicorn.Server):
         from prefect.server.database import provide_database_interface
 
         with FileLock(home / "covpool-migration.lock"), self._migrating:
-            if not (home / "prefect.db").exists():
+            database = provide_database_interface()
+            is_default = str(home / "prefect.db") in database.database_config.connection_url
+            if is_default and not (home / "prefect.db").exists():
                 create_database(home / "prefect.db")
-            await provide_database_interface().create_db()
+            else:
+                await database.create_db()
 
     async def startup(self, sockets: Any = None) -> None:
         await self._migrate(Path(os.environ["PREFECT_HOME"]))

@@ -3,8 +3,9 @@ import math
 import pytest
 
 from covpool.core.errors import InputError
-from covpool.core.strategy import DEFAULT_METHODS
+from covpool.core.strategy import DEFAULT_METHODS, METHOD_NAMES
 from covpool.core.strategy_file import load_strategy
+from covpool.estimators import METHODS
 
 PRICES = '[data]\nprices = "p.csv"\n'
 
@@ -23,6 +24,10 @@ def test_defaults_and_relative_paths(tmp_path):
         "month",
         1,
     )
+
+
+def test_a_strategy_may_name_exactly_the_estimators_that_exist():
+    assert sorted(METHOD_NAMES) == sorted(METHODS)
 
 
 @pytest.mark.parametrize("name", ["sp500", "hsi"])

@@ -9,7 +9,17 @@ from covpool.market.hindsight import known_on
 from covpool.market.prepare import prepare_market
 from support.defects import messy_market, real_prices
 
-TABLES = ["prices", "returns", "estimable", "members", "under_review", "issues", "revisions", "closes", "coverage"]
+TABLES = [
+    "prices",
+    "returns",
+    "estimable",
+    "members",
+    "under_review",
+    "issues",
+    "revisions",
+    "closes",
+    "coverage",
+]
 
 
 def assert_same(first, second):
