@@ -36,7 +36,9 @@ def spatial_median(X: Any) -> np.ndarray:
 
 def _weiszfeld(samples: np.ndarray) -> np.ndarray:
     """The medians, K x 1 x p, of K x n x p samples. Solved together, they spend far less time in Python."""
-    counted = np.ones(samples.shape[:2], dtype=bool) if samples[..., 0].all() else samples.any(axis=2)
+    counted = (
+        np.ones(samples.shape[:2], dtype=bool) if samples[..., 0].all() else np.asarray(samples.any(axis=2))
+    )
     counted = (counted | ~counted.any(axis=1, keepdims=True))[:, None]
     shares = counted / counted.sum(axis=2, keepdims=True)
     mean = shares @ samples

@@ -9,18 +9,15 @@ from ..core.strategy_file import load_strategy
 
 
 def run_name() -> str:
-    """The strategy, the flow and the dates, such as `sp500 backfill from 2020-01-01 to 2020-12-31`."""
-    parameters = flow_run.get_parameters()
+    """The strategy, the flow, the dates and the traded method: `sp500 rebalance 2024-12-31 (adaptive)`."""
+    parameters, kind = flow_run.get_parameters(), flow_run.get_flow_name()
     try:
-        name = load_strategy(parameters["strategy"], parameters.get("overrides")).name
+        strategy = load_strategy(parameters["strategy"], parameters.get("overrides"))
+        name, method = strategy.name, strategy.portfolio.method or strategy.estimation.chosen[0].title
     except CovpoolError:  # the flow's body reports it
-        name = Path(parameters["strategy"] or "").stem
-    start, end = parameters.get("start"), parameters.get("end")
-    words = [
-        name,
-        flow_run.get_flow_name(),
-        parameters.get("as_of"),
-        start and f"from {start}",
-        end and f"to {end}",
-    ]
-    return " ".join(str(word) for word in words if word)
+        name, method = Path(parameters["strategy"] or "").stem, None
+    if kind == "backfill":
+        dates = f"{parameters.get('start') or 'first date'} to {parameters.get('end') or 'last date'}"
+    else:
+        dates = parameters.get("as_of") or flow_run.get_scheduled_start_time().date()
+    return f"{name} {kind} {dates}" + (f" ({method})" if method and kind != "ingest" else "")

@@ -76,8 +76,8 @@ def walk_methods(
     """
     progress = _Progress(len(plan.methods) * (len(rows) + (last_step is not None)))
     stopping, walks = threading.Event(), Walks()
-    workers = replace(workers, walks=lambda: len(plan.methods) - len(ended))
-    ended: list[Decider] = []
+    unfinished = {method.label for method in plan.methods if method.estimator is not None}
+    workers = replace(workers, walks=lambda: len(unfinished))
 
     def walk(decider: Decider) -> Track:
         track = Track(Walk(plan))
@@ -96,7 +96,7 @@ def walk_methods(
         futures = {pool.submit(copy_context().run, walk, each): each for each in deciders}
         try:
             for future in as_completed(futures):
-                ended.append(futures[future])
+                unfinished.discard(futures[future].method.label)
                 error = future.exception()
                 if error and (futures[future].method is essential or _stops_the_run(error)):
                     raise error
