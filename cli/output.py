@@ -74,6 +74,10 @@ def show_result(result: RunResult, as_json: bool) -> None:
         console.print("The market is simulated: these are not real prices.")
     for note in manifest["notes"]:
         console.print(f"Note: {note}", style="dim")
+    if manifest["kind"] == "rebalance":
+        for event in run.table("events").to_dict("records"):
+            if event["method"] == manifest["traded_method"]:
+                console.print(f"{event['kind'].capitalize()}: {event['detail']}", style="yellow")
     if as_json:
         print(json.dumps({"path": str(result.path), "computed": result.computed, "reused": result.reused}))
     elif manifest["kind"] == "ingest":
@@ -97,8 +101,9 @@ def _comparison(run: "Run") -> Table:
         )
     else:
         title = f"{manifest['name']}, as of {manifest['as_of']}"
+        period = {252: "day", 365: "day", 52: "week", 12: "month"}.get(manifest["periods_per_year"], "row")
         calibrated = run.table("risk")["calibrated"].to_numpy().all()
-        caption = "* traded. Volatilities are annual." + (
+        caption = f"* traded. Volatilities are annual; VaR is for one {period}." + (
             "" if calibrated else " The forecasts are uncalibrated."
         )
     columns = {

@@ -11,6 +11,12 @@ Floor = Annotated[float, Field(le=1)]
 Cap = Annotated[float, Field(ge=-1)]
 
 
+def refuse_percent(name: str, cap: float | None) -> None:
+    """Without shorts a cap above 1 can never bind, so it is a percentage."""
+    if cap is not None and 1 < cap < math.inf:
+        raise ValueError(f"{name} is a fraction: write {cap / 100:g} for {cap:g}%")
+
+
 class Range(Settings):
     """A floor and a cap. One that is left out keeps its default."""
 
@@ -45,14 +51,22 @@ class Limits(Settings):
     exclude: tuple[str, ...] = ()
     frozen: tuple[str, ...] = ()
 
+    @property
+    def shaping_limits(self) -> list[str]:
+        """The keys that are set, of those limits that only an optimiser can keep."""
+        keys = [key for key in Limits.model_fields if key not in ("exclude", "frozen", "min_weight")]
+        unlimited = Limits()
+        return [key for key in keys if getattr(self, key) != getattr(unlimited, key)]
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.min_weight > self.max_weight:
             raise ValueError(f"min_weight ({self.min_weight}) is above max_weight ({self.max_weight})")
-        if self.min_weight >= 0 and 1 < self.max_weight < math.inf:
-            raise ValueError(
-                f"max_weight is a fraction: write {self.max_weight / 100:g} for {self.max_weight:g}%"
-            )
+        if self.min_weight >= 0:
+            for key in ("max_weight", "max_sector_weight", "max_turnover"):
+                refuse_percent(key, getattr(self, key))
+            for name, limit in (self.bounds | self.sectors | self.groups).items():
+                refuse_percent(f"the max of {name}", limit.max)
         if both := set(self.exclude) & set(self.frozen):
             raise ValueError(f"{', '.join(sorted(both))} cannot be both excluded and frozen")
         return self

@@ -7,7 +7,7 @@ from pydantic import Field, StrictInt, field_validator, model_validator
 from .data_settings import DataSettings, MarketName
 from .download_settings import DownloadSettings
 from .errors import suggest
-from .limits import Limits
+from .limits import Limits, refuse_percent
 from .operation_settings import AlertSettings, ComputeSettings
 from .settings import FilePath, Settings
 from .validation_settings import ValidationSettings
@@ -80,7 +80,7 @@ class EstimationSettings(Settings):
 
 class ScheduleSettings(Settings):
     every: Every = "month"
-    lag: int = Field(default=1, ge=0)
+    lag: int | None = Field(default=None, ge=0, description="In rows. Default: 1 for daily data, else 0")
 
 
 class Mandate(Limits):
@@ -170,7 +170,11 @@ class Strategy(Settings):
         if self.data.downloads and self.market is None:
             raise ValueError("there are no prices: set data.prices to a file, or market to 'sp500' or 'hsi'")
         titles = [*(method.title for method in self.estimation.chosen), BASELINE]
-        traded = self.portfolio.method
+        traded, guard = self.portfolio.method, self.guards.max_turnover
+        if self.portfolio.min_weight >= 0:
+            refuse_percent("guards.max_turnover", guard)
+        if (traded or titles[0]) == BASELINE and (ignored := self.portfolio.shaping_limits):
+            raise ValueError(f"{BASELINE} cannot be traded, as it does not keep {', '.join(ignored)}")
         if traded is not None and traded not in titles:
             raise ValueError(
                 f"portfolio.method {traded!r} is not in estimation.methods. {suggest(traded, titles)}"

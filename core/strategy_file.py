@@ -64,8 +64,13 @@ def parse_settings(
     try:
         return model.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        problems = dict.fromkeys(_describe(problem) for problem in error.errors())
+        problems = dict.fromkeys(_describe(problem) for problem in _causes(error))
         raise InputError(f"{origin}: " + "\n  ".join(problems)) from None
+
+
+def _causes(error: ValidationError) -> list[Any]:
+    """A list whose entries are all wrong is also reported as too short, which would only confuse."""
+    return [problem for problem in error.errors() if problem["type"] != "too_short" or not problem["input"]]
 
 
 def _describe(problem: Any) -> str:

@@ -44,8 +44,8 @@ def rebalance(
     with alert_on_failure(strategy or "", "rebalance"):
         settings, target = load_strategy(strategy, overrides), Store.created(store)
         positions, lots = read_positions(settings, holdings, cash)
-        market, snapshot = fresh_market(settings, target, as_of)
-        plan = plan_strategy(settings, market)
+        (market, snapshot), tickers = fresh_market(settings, target, as_of)
+        plan = plan_strategy(settings, market, tickers)
         traded, today = traded_method(settings, plan), plan.panel.last_row
         start = starting_point(settings, target, plan, positions, cash)
         dates = {"as_of": plan.panel.day(today)}

@@ -70,6 +70,8 @@ class MarketData:
     """By date: `members`, the count in the index, and `priced`, how many of those have a price."""
     notes: tuple[str, ...] = field(default=())
     """Caveats for the report, each a sentence."""
+    closes_are_adjusted: bool = False
+    """True where the source has one series only, so that earlier closes may never have traded."""
     first_seen: pd.Series | None = None
     """By ticker, the first trading day on which the source gave it any price."""
 

@@ -60,7 +60,7 @@ def survivorship_notes(coverage: pd.DataFrame) -> tuple[str, ...]:
     if shares.to_numpy().mean() > 0.98:
         return ()
     return (
-        f"On average {shares.mean():.0%} of the index's members have a price, and on {shares.idxmin():%Y-%m-%d} "
+        f"Over the whole history, {shares.mean():.0%} of the index's members have a price, and on {shares.idxmin():%Y-%m-%d} "
         f"only {shares.min():.0%}. Where the missing ones are those that failed, returns are flattered.",
     )
 

@@ -83,6 +83,7 @@ def prepare_market(
         sectors=sectors,
         benchmark=benchmark_returns(raw.benchmark, dates, cadence.periods_per_year >= TRADING_DAYS),
         closes=closes,
+        closes_are_adjusted=raw.closes is None,
         volumes=None if quotes.volumes is None else panel(quotes.volumes),
         coverage=coverage,
         notes=(*raw.notes, *days.notes, *membership.notes, *coverage_notes, *sector_notes, *risk_free.notes),

@@ -1,6 +1,7 @@
 """Where a live rebalance starts: the user's actual positions, or the last published portfolio."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
@@ -56,21 +57,30 @@ class Account:
         return [Event("no price", f"The holding {ticker} {detail}") for ticker in self.unpriced.index]
 
 
-def drifted_weights(plan: Plan, published: pd.Series, as_of: date) -> tuple[np.ndarray, list[Event]]:
-    """A published portfolio on the panel's last day, taking it to have been traded after the usual lag."""
-    panel, today = plan.panel, plan.panel.last_row
-    weights = plan.respelled(published)
+def drifted_weights(
+    plan: Plan, opening: pd.Series, published: Sequence[tuple[date, pd.Series]]
+) -> tuple[np.ndarray, list[Event]]:
+    """The weights on the panel's last day, had each published portfolio been traded as a backfill would.
+
+    `opening` are the weights held before the first. The events are those since the last.
+    """
+    panel, ledger = plan.panel, Ledger(plan.panel, plan.mandate, plan.lag)
+
+    def on_panel(weights: pd.Series) -> np.ndarray:
+        return plan.respelled(weights).reindex(panel.tickers, fill_value=0.0).to_numpy(dtype=float)
+
+    rows = [max(0, panel.row_on(day)) for day, _ in published]
+    ledger.open(rows[0], on_panel(opening))
+    for row, (_, weights) in zip(rows, published, strict=True):
+        frozen = (plan.window(plan.methods[0], row).halted | plan.user_frozen) & (ledger.holdings(row) != 0)
+        ledger.order(row, np.arange(len(panel.tickers)), on_panel(weights), np.flatnonzero(frozen))
+    drifted = np.asarray(ledger.holdings(panel.last_row))
     events = [
         Event("written off", f"{ticker} is no longer in the data, and counts as cash")
-        for ticker in weights.index
+        for ticker in plan.respelled(published[-1][1]).index
         if ticker not in panel.column_of
     ]
-    ledger = Ledger(panel, plan.mandate, plan.lag)
-    ledger.open(
-        min(panel.row_on(as_of) + plan.lag, today),
-        weights.reindex(panel.tickers, fill_value=0.0).to_numpy(dtype=float),
-    )
-    return np.asarray(ledger.holdings(today)), events + [event for _, event in ledger.events]
+    return drifted, events + [event for row, event in ledger.events if row > rows[-1]]
 
 
 def _last_prices(plan: Plan) -> np.ndarray:
@@ -78,5 +88,9 @@ def _last_prices(plan: Plan) -> np.ndarray:
     panel, market = plan.panel, plan.panel.market
     assert market.closes is not None
     recent = slice(-plan.universe.write_off_rows, None)
-    unsettled = panel.under_review[-1] & ~panel.estimable[recent]
-    return market.closes.iloc[recent].mask(unsettled).ffill().to_numpy(dtype=float)[-1]
+    closes = market.closes.iloc[recent]
+    # A move under review may be a bad price, or a split that the user's share count already reflects.
+    # The lower reading cannot overstate the account, and so cannot size other positions beyond their caps.
+    before_doubt = closes.mask(panel.under_review[-1] & ~panel.estimable[recent])
+    prices = np.fmin(*(each.ffill().to_numpy(dtype=float)[-1] for each in (closes, before_doubt)))
+    return np.where(np.isnan(panel.returns[-1]) & ~panel.members[-1], np.nan, prices)

@@ -33,6 +33,7 @@ class Backtest:
     model_vol: pd.Series
     """Annualised, and not calibrated."""
     turnover: pd.Series
+    """One-way, as decided: from the holdings on each as_of."""
     events: pd.DataFrame
     """Columns as_of, kind and detail: what was relaxed, frozen or written off."""
 
@@ -43,7 +44,7 @@ def backtest(
     *,
     window: int | None = None,
     every: Every = "month",
-    lag: int = 1,
+    lag: int | None = None,
     limits: Limits | None = None,
     sectors: pd.Series | None = None,
     benchmark_weights: pd.Series | None = None,

@@ -40,6 +40,8 @@ class Ledger:
         self.panel, self.mandate, self.lag = panel, mandate, lag
         days = len(panel.dates) + 1
         self.gross, self.borrowing, self.trade_costs = np.zeros(days), np.zeros(days), np.zeros(days)
+        self.turnover = np.full(days, np.nan)
+        """One-way, as traded, on the day that bears its cost. The first purchase is not turnover."""
         self.order_in_force = np.full(days, -1)
         self.events: list[tuple[int, Event]] = []
         self._orders: list[_Order] = []
@@ -53,7 +55,10 @@ class Ledger:
 
     def open(self, row: int, weights: np.ndarray) -> None:
         """Start with these weights at a row's close."""
-        self._states = [_State(row, weights, np.zeros(len(weights), dtype=int), 0)]
+        held, silent = np.flatnonzero(weights), np.zeros(len(weights), dtype=int)
+        priced = ~np.isnan(self.panel.returns[row::-1, held])
+        silent[held] = np.where(priced.any(axis=0), priced.argmax(axis=0), row + 1)
+        self._states = [_State(row, weights, silent, 0)]
 
     def order(self, row: int, columns: np.ndarray, weights: np.ndarray, kept: np.ndarray) -> None:
         """Trade to these weights `lag` rows after `row`."""
@@ -131,7 +136,9 @@ class Ledger:
             target[stuck] = held[stuck]
             if missed := list(self.panel.tickers[np.setdiff1d(unpriced, order.kept)]):
                 self._record(row, "not traded", f"{list_some(missed)} had no price on {self.panel.day(row)}")
-        self.trade_costs[row + 1] = self.mandate.trade_cost * np.abs(target - held).sum()
+        traded = np.abs(target - held).sum()
+        self.trade_costs[row + 1] = self.mandate.trade_cost * traded
+        self.turnover[row + 1] = traded / 2 if state.orders_done else np.nan
         return _State(row, target, np.where(held != 0, state.silent, 0), state.orders_done + 1)
 
     def _drift(self, state: _State, stop: int, cells: Cells, doubted: np.ndarray) -> _State:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -72,7 +73,15 @@ def build_constraints(mandate: Mandate, assets: Assets) -> tuple[list[Constraint
     budget = Total("the budget", "firm", 1.0, 1.0, np.ones(len(assets.tickers)))
     shorts_allowed = bool((bounds[1].low < 0).any() or (assets.held < 0).any())
     distances = _distances(mandate, assets, shorts_allowed)
-    return [budget, *bounds, *_group_totals(mandate, assets), *distances], events
+    totals, movable = [], bounds[0].low < bounds[0].high
+    for total in _group_totals(mandate, assets):
+        if total.low > 0 and not total.coefficients[movable].any():
+            events.append(
+                Event("relaxed", f"the floor on {total.name} was not applied: it has no eligible stock")
+            )
+            total = replace(total, low=-math.inf)
+        totals.append(total)
+    return [budget, *bounds, *totals, *distances], events
 
 
 def _stock_bounds(mandate: Mandate, assets: Assets) -> tuple[list[Bounds], list[Event]]:

@@ -8,12 +8,14 @@ import pandas as pd
 from ..core.errors import InputError, list_some
 from ..market.tickers import match_tickers
 from .account import Account
+from .assets import Event
+from .constraints import TOLERANCE
 from .decision import Decision
-from .limits import stock_caps
+from .limits import build_constraints, stock_caps
 from .methods import Method
 from .plan import Plan
 from .rounding import Book, round_trades
-from .universe import ELIGIBLE, REASONS
+from .universe import ELIGIBLE, REASONS, Window
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -22,6 +24,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class Orders:
     trades: pd.DataFrame
     totals: dict[str, float]
+    events: list[Event]
 
     def to_csv(self) -> str:
         """The trades, with no text that a spreadsheet would run as a formula."""
@@ -82,6 +85,18 @@ def make_orders(
             "note": notes,
         }
     )
+    rounded = np.zeros(len(panel.tickers))
+    rounded[columns] = after
+    events = _breaches(plan, window, account, targets, rounded)
+    if panel.market.closes_are_adjusted:
+        detail = "they are adjusted closes, which are right only if the data hold no later dividend or split"
+        events.append(Event("order prices", detail))
+    doubted = (book.shares != 0) & panel.under_review[-1, columns]
+    for ticker, price in zip(tickers[doubted], book.prices[doubted], strict=True):
+        detail = (
+            f"{ticker} is valued at {price:,.2f}, the lower of its prices before and after its recent move"
+        )
+        events.append(Event("under review", detail))
     held = account.unpriced.to_numpy()
     kept = {"shares": 0.0, "value": 0.0, "cost": 0.0, "shares_before": held, "shares_after": held}
     left = pd.DataFrame(
@@ -94,7 +109,21 @@ def make_orders(
         "costs": float(table["cost"].to_numpy().sum()),
         "rounding_distance": float(np.abs(after - book.targets).sum() / 2),
     }
-    return Orders(pd.concat([table, left], ignore_index=True) if len(left) else table, totals)
+    return Orders(pd.concat([table, left], ignore_index=True) if len(left) else table, totals, events)
+
+
+def _breaches(
+    plan: Plan, window: Window, account: Account, targets: np.ndarray, rounded: np.ndarray
+) -> list[Event]:
+    """The limits that the targets keep, and whole lots do not."""
+    assets = plan.assets(window, account.weights, account.value)
+    columns = plan.panel.columns_of(assets.tickers)
+    return [
+        Event("rounding", f"whole lots go beyond the limit on {limit.name} by {excess:.3%}")
+        for limit in build_constraints(plan.mandate, assets)[0]
+        if limit.family != "firm"
+        and (excess := limit.excess(rounded[columns])) > max(limit.excess(targets[columns]), 0) + TOLERANCE
+    ]
 
 
 def _board_lots(plan: Plan, tickers: np.ndarray, lots: pd.Series | None, needed: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..core.digest import code_digest, digest
 from ..core.errors import InfeasibleError, InputError, list_some
 from ..core.machine import available_memory
 from ..core.strategy import Every, Mandate
-from ..market.calendars import schedule_rows
+from ..market.calendars import TRADING_DAYS, schedule_rows
 from ..market.tickers import match_tickers
 from .assets import Assets
 from .limits import respell_limits
@@ -31,15 +31,19 @@ class Plan:
     mandate: Mandate
     methods: Sequence[Method]
     every: Every
-    lag: int
+    stated_lag: int | None
     market: MarketName | None = None
     benchmark_weights: pd.Series | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    later_tickers: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         panel = self.panel
-        self.mandate = respell_limits(self.mandate, panel.column_of, panel.sector_names, self.aliases)
+        daily = panel.periods_per_year >= TRADING_DAYS
+        self.lag = int(daily) if self.stated_lag is None else self.stated_lag
+        tickers = {*panel.tickers, *self.later_tickers}
+        self.mandate = respell_limits(self.mandate, tickers, panel.sector_names, self.aliases)
         self.benchmark = self._benchmark()
         self.user_frozen = np.isin(panel.tickers, self.mandate.frozen)
         tracked = np.zeros(len(panel.tickers), dtype=bool) if self.benchmark is None else self.benchmark != 0
@@ -50,8 +54,10 @@ class Plan:
             if method.needs_sectors and panel.sectors is None:
                 raise InputError(f"{method.label} needs the stocks' sectors: set data.sectors.")
         if self.mandate.max_volume_share is not None:
-            if panel.market.volumes is None:
-                raise InputError("max_volume_share needs volumes, and the data have none: set data.volumes.")
+            if panel.market.volumes is None or not daily:
+                raise InputError(
+                    "max_volume_share needs daily volumes, and the data have none: set data.volumes."
+                )
             if self.mandate.capital is None:
                 raise InputError("max_volume_share needs the portfolio's size: set portfolio.capital.")
         if self.first_row >= len(panel.dates):
@@ -157,6 +163,15 @@ class Plan:
                     refuse_impossible_bounds(self.mandate, self.assets(narrowest))
                 except InfeasibleError as error:
                     raise InfeasibleError(f"On {day}: {error}") from None
+
+    def check_groups(self, rows: np.ndarray) -> None:
+        """Refuse limits on sectors and groups that conflict on some date. Each distinct universe takes a solve."""
+        if self.mandate.sectors or self.mandate.groups or self.mandate.max_sector_weight:
+            from .infeasible import refuse_conflicts
+
+            windows = (self.window(method, int(row)) for method in self.methods for row in rows)
+            for window in {(each.reasons == ELIGIBLE).tobytes(): each for each in windows}.values():
+                refuse_conflicts(self.mandate, self.assets(window))
 
     @cached_property
     def _settings_digest(self) -> str:

@@ -1,6 +1,7 @@
 """From a strategy and its market data to the plan of a run, and the dates that the run covers."""
 
 import math
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 import numpy as np
@@ -14,7 +15,8 @@ from .panel import Panel
 from .plan import Plan
 
 
-def plan_strategy(strategy: Strategy, market: MarketData) -> Plan:
+def plan_strategy(strategy: Strategy, market: MarketData, later_tickers: Sequence[str] = ()) -> Plan:
+    """Limits may also name `later_tickers`, which data that were cut at a date do not have yet."""
     estimation, portfolio = strategy.estimation, strategy.portfolio
     methods = [
         build_method(
@@ -46,6 +48,7 @@ def plan_strategy(strategy: Strategy, market: MarketData) -> Plan:
         None if weights_file is None else read_weights(weights_file, strategy.data),
         strategy.data.aliases,
         notes,
+        later_tickers,
     )
 
 
@@ -81,6 +84,7 @@ def record_rows(plan: Plan, years: float, workers: int) -> np.ndarray:
     def workable(some: np.ndarray) -> bool:
         try:
             plan.check(some, workers)
+            plan.check_groups(some)
         except InputError:
             return False
         return True

@@ -23,8 +23,8 @@ from .performance import (
 Columns = dict[str, np.ndarray]
 
 _FORECASTS = ["model_vol", "forecast_vol", "calibrated", "var_95", "var_99", "es_95", "es_99"]
-_PERIOD_COLUMNS = ["gross", "net", "risk_free", "benchmark", *_FORECASTS]
-_DECISION_COLUMNS = ["turnover", "names", "effective_names", "gross_exposure"]
+_PERIOD_COLUMNS = ["gross", "net", "turnover", "risk_free", "benchmark", *_FORECASTS]
+_DECISION_COLUMNS = ["names", "effective_names", "gross_exposure"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,14 @@ class _Record:
             for part in (self.periods, self.decisions)
         )
         return _Record(self.method, periods, decisions, self.periods_per_year)
+
+    @property
+    def years(self) -> float:
+        """By the calendar, since an exchange need not trade on the conventional number of days."""
+        days = self.periods["date"].astype("datetime64[D]").astype(int)
+        if len(days) < max(2, self.periods_per_year / 2):
+            return len(days) / self.periods_per_year
+        return float(days[-1] - days[0]) * len(days) / (len(days) - 1) / 365.25
 
     def forecast(self, column: str = "forecast_vol") -> np.ndarray:
         """The volatility forecast for one period."""
@@ -98,12 +106,11 @@ def _columns(table: pd.DataFrame, method: str, date_column: str, names: list[str
 def _results(record: _Record) -> dict[str, float]:
     """The figures that are given both for the whole run and for each year."""
     periods = record.periods
-    years = len(periods["net"]) / record.periods_per_year
-    turnover = record.decisions["turnover"]
+    years = record.years
     return {
         "periods": len(periods["net"]),
-        **performance(periods["net"], periods["risk_free"], record.periods_per_year),
-        "turnover": mean(turnover),
+        **performance(periods["net"], periods["risk_free"], record.periods_per_year, years),
+        "turnover": mean(periods["turnover"]),
         "annual_cost": ratio(np.sum(periods["gross"] - periods["net"]), years),
         "bias": bias(periods["gross"], record.forecast()),
     }

@@ -51,8 +51,12 @@ def live_tables(
 ) -> dict[str, pd.DataFrame]:
     panel, market, today = plan.panel, plan.panel.market, plan.panel.last_row
     tables = decision_tables(plan, tracks, traded, np.array([today]), today)
-    if start.events:
-        earlier = pd.DataFrame(start.events).assign(as_of=panel.dates[today], method=traded.label)
+    starting = pd.Series(
+        0.0 if start.weights is None else start.weights, pd.Index(panel.tickers, name="ticker")
+    )
+    tables["starting_weights"] = starting.loc[starting != 0].reset_index(name="weight")
+    if events := [*start.events, *(orders.events if orders else ())]:
+        earlier = pd.DataFrame(events).assign(as_of=panel.dates[today], method=traded.label)
         tables["events"] = pd.concat([tables["events"], earlier], ignore_index=True)
     if orders is not None:
         tables["trades"] = orders.trades
@@ -73,7 +77,7 @@ def live_tables(
         sectors=market.sectors,
         benchmark_returns=market.benchmark,
         benchmark_weights=plan.benchmark_weights,
-        starting_weights=None if start.weights is None else pd.Series(start.weights, panel.tickers),
+        starting_weights=None if start.weights is None else starting,
         previous_weights=start.previous_weights,
         previous_forecast_vol=start.previous_forecast_vol,
     )

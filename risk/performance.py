@@ -34,7 +34,9 @@ def drawdown(returns: np.ndarray) -> np.ndarray:
     return 1 - value / np.maximum.accumulate(np.maximum(value, 1))
 
 
-def performance(returns: np.ndarray, risk_free: np.ndarray, periods_per_year: float) -> dict[str, float]:
+def performance(
+    returns: np.ndarray, risk_free: np.ndarray, periods_per_year: float, years: float
+) -> dict[str, float]:
     """Annual volatility, total and compound annual return, Sharpe ratio and deepest drawdown.
 
     The Sharpe ratio uses the periods that have a risk-free return.
@@ -44,7 +46,7 @@ def performance(returns: np.ndarray, risk_free: np.ndarray, periods_per_year: fl
     return {
         "volatility": deviation(returns) * math.sqrt(periods_per_year),
         "total_return": value - 1,
-        "annual_return": value ** (periods_per_year / max(len(returns), 1)) - 1,
+        "annual_return": value ** (1 / (years or 1)) - 1,
         "sharpe": ratio(mean(excess), deviation(excess)) * math.sqrt(periods_per_year),
         "max_drawdown": deepest,
     }

@@ -111,6 +111,7 @@ def returns_table(plan: Plan, tracks: Mapping[str, Track], last_row: int) -> pd.
                     "method": pd.array([label] * len(decided), dtype="str"),
                     "gross": walk.ledger.gross[days],
                     "net": walk.ledger.net[days],
+                    "turnover": walk.ledger.turnover[days],
                     "risk_free": np.nan if market.risk_free is None else panel.risk_free[days],
                     "benchmark": np.nan if market.benchmark is None else market.benchmark.to_numpy()[days],
                     "as_of": panel.dates[decided],

@@ -39,7 +39,9 @@ class RunIdentity:
         paths = {"data": True, "portfolio": {"benchmark_weights"}, "orders": {"lots"}}
         settings = strategy.model_dump_json(exclude=dict.fromkeys(_NO_EFFECT_ON_RESULTS, True) | paths)
         methods = (
-            [] if plan is None else [plan.benchmark_weights, *(each.fingerprint for each in plan.methods)]
+            []
+            if plan is None
+            else [plan.aliases, plan.benchmark_weights, *(each.fingerprint for each in plan.methods)]
         )
         inputs = digest(kind, dates, data, code_digest(), settings if plan else None, *methods, *more)
         return cls(strategy, kind, dates, data, inputs)

@@ -1,7 +1,7 @@
 """Runs in the store: where each one lives, how it is published, and which rebalance is the latest."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -73,18 +73,19 @@ class Store:
         return Run(self.root / name / f"{kind}s" / run_id)
 
     def latest(self, name: str, before: date | None = None) -> Run | None:
-        """The current rebalance of the newest date, or of the newest date before one."""
-        current = self._current(name)
-        days = [day for day in current if before is None or day < before.isoformat()]
-        if not days:
-            return None
-        run = self.run(name, "rebalance", current[max(days)])
-        if not run.exists:
-            raise InputError(
-                f"The last published rebalance, {run.path}, is gone. Restore it, or remove its line from "
-                f"{self._history(name)}."
-            )
-        return run
+        return next(self.rebalances(name, before), None)
+
+    def rebalances(self, name: str, before: date | None = None) -> Iterator[Run]:
+        """The rebalance that stands for each date, or for each before one, newest first."""
+        for day, run_id in sorted(self._current(name).items(), reverse=True):
+            if before is None or day < before.isoformat():
+                run = self.run(name, "rebalance", run_id)
+                if not run.exists:
+                    raise InputError(
+                        f"The published rebalance {run.path} is gone. Restore it, or remove its line from "
+                        f"{self._history(name)}."
+                    )
+                yield run
 
     def make_current(self, name: str, run: Run) -> None:
         """Let a published rebalance supersede any other of its date. `latest.json` never moves back in time."""

@@ -1,6 +1,6 @@
 """What a live rebalance starts from: fresh data, and the holdings."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -14,12 +14,16 @@ from ..market.validation.freshness import check_fresh
 from ..portfolio.account import Account, drifted_weights
 from ..portfolio.plan import Plan
 from ..risk.live import StartingPoint
-from ..storage.runs import Store
+from ..storage.runs import Run, Store
 from .market_data import Ingested, ingest_market
 
+_LAST_PUBLISHED = "last published portfolio"
+# Far enough back that a move which was under review at a rebalance has been settled since.
+_REPLAYED = timedelta(days=45)
 
-def fresh_market(strategy: Strategy, store: Store, as_of: date | None) -> Ingested:
-    """The data as known on `as_of`, by default today, if they are fit to trade on."""
+
+def fresh_market(strategy: Strategy, store: Store, as_of: date | None) -> tuple[Ingested, list[str]]:
+    """The data as known on `as_of`, by default today, if they are fit to trade on, and every date's tickers."""
     now = datetime.now(UTC)
     day = as_of or (date.today() if strategy.market is None else last_closed_session(strategy.market, now))
     market, snapshot = ingest_market(strategy, store, as_of)
@@ -29,7 +33,7 @@ def fresh_market(strategy: Strategy, store: Store, as_of: date | None) -> Ingest
         raise StaleDataError(
             f"{error} For a past date, give --as-of." if as_of is None else str(error)
         ) from None
-    return Ingested(known_on(market, day), snapshot)
+    return Ingested(known_on(market, day), snapshot), list(market.returns.columns)
 
 
 def read_positions(
@@ -52,20 +56,36 @@ def starting_point(
     strategy: Strategy, store: Store, plan: Plan, positions: pd.Series | None, cash: float
 ) -> StartingPoint:
     """The user's positions, or else the last portfolio published for an earlier date, or else cash."""
-    start = StartingPoint("cash")
-    previous = store.latest(strategy.name, before=date.fromisoformat(plan.panel.day(plan.panel.last_row)))
+    today = date.fromisoformat(plan.panel.day(plan.panel.last_row))
+    start, previous = StartingPoint("cash"), store.latest(strategy.name, before=today)
     if previous is not None:
-        method = previous.manifest["traded_method"]
-        weights = pd.Series(previous.table("weights").set_index(["method", "ticker"])["weight"].loc[method])
-        forecast = float(previous.table("risk").set_index("method")["forecast_vol"].loc[method])
-        drifted, events = drifted_weights(plan, weights, previous.as_of)
-        start = StartingPoint(
-            "last published portfolio", drifted, events, None, previous.path.name, weights, forecast
+        forecast = (
+            previous.table("risk").set_index("method")["forecast_vol"].loc[previous.manifest["traded_method"]]
         )
-    if positions is None:
+        start = start._replace(
+            previous_run=previous.path.name,
+            previous_weights=_traded(previous),
+            previous_forecast_vol=float(forecast),
+        )
+    if positions is not None:
+        account = Account.build(plan, positions, cash)
+        description = "holdings file" if len(positions) else "cash"
+        return start._replace(
+            description=description, weights=account.weights, events=account.events, account=account
+        )
+    if previous is None:
         return start
-    account = Account.build(plan, positions, cash)
-    description = "holdings file" if len(positions) else "cash"
-    return start._replace(
-        description=description, weights=account.weights, events=account.events, account=account
-    )
+
+    chain: list[Run] = []
+    for run in store.rebalances(strategy.name, before=today):
+        chain.insert(0, run)
+        if run.manifest["starting_point"] != _LAST_PUBLISHED or previous.as_of - run.as_of > _REPLAYED:
+            break
+    opening = pd.Series(chain[0].table("starting_weights").set_index("ticker")["weight"])
+    weights, events = drifted_weights(plan, opening, [(run.as_of, _traded(run)) for run in chain])
+    return start._replace(description=_LAST_PUBLISHED, weights=weights, events=events)
+
+
+def _traded(run: Run) -> pd.Series:
+    weights = run.table("weights").set_index(["method", "ticker"])["weight"]
+    return pd.Series(weights.loc[run.manifest["traded_method"]])

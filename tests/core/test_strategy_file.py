@@ -22,7 +22,7 @@ def test_defaults_and_relative_paths(tmp_path):
     assert (strategy.portfolio.min_weight, strategy.schedule.every, strategy.schedule.lag) == (
         -math.inf,
         "month",
-        1,
+        None,
     )
 
 
@@ -46,6 +46,9 @@ def test_the_ready_strategies_download_and_pay_costs(name):
         (PRICES + "[schedule]\nevery = 0", "whole number of trading days"),
         (PRICES + "[schedule]\nlag = -1", "schedule.lag = -1"),
         (PRICES + "[portfolio]\nmax_weight = 5", "write 0.05 for 5%"),
+        (PRICES + "[portfolio]\nbounds.AAPL.max = 8", "write 0.08 for 8%"),
+        (PRICES + "[guards]\nmax_turnover = 40", "write 0.4 for 40%"),
+        (PRICES + '[portfolio]\nmethod = "equal_weight"\nmax_weight = 0.1', "does not keep max_weight"),
         (PRICES + "[portfolio]\nmax_weight = nan", "max_weight"),
         (PRICES + "[portfolio]\nmin_weight = nan", "min_weight"),
         (PRICES + '[portfolio]\nmethod = "qis"', "not in estimation.methods"),

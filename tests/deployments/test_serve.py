@@ -70,7 +70,8 @@ def service(tmp_path_factory):
     with webhook() as hook:
         common = {"estimation.methods": ["ledoit_wolf"], "alerts.webhook": hook.url}
         write_strategy(folder / "sound", common)
-        write_strategy(folder / "broken", common | {"name": "broken", "data.prices": "absent.parquet"})
+        write_strategy(folder / "broken", common | {"name": "broken", "data.prices": "garbled.csv"})
+        (folder / "broken" / "garbled.csv").write_text("date,A,B\n2024-01-02,1,2\n2024-01-03,1,two\n")
         command = [COVPOOL, "serve", "sound/strategy.toml", "broken/strategy.toml", "--port", 0]
         command += ["--cron", "0 0 1 1 *", "--holdings", "small=held.csv"]
         with running(command, env, cwd=folder) as process:
@@ -111,7 +112,7 @@ def check_the_alert(service):
     assert failed["state_type"] == "FAILED"
     (alert,) = service.hook.received
     assert (alert["event"], alert["strategy"]) == ("failed", "broken")
-    assert "absent.parquet" in alert["message"]
+    assert "garbled.csv" in alert["message"]
     shown = [read_api(service.api, kind) for kind in ("flow_runs", "deployments", "logs", "artifacts")]
     assert SECRET not in json.dumps(shown)
 

@@ -191,5 +191,13 @@ def test_no_known_defect_of_the_dirty_hang_seng_panel_reaches_a_return(tmp_path)
     )
     typical = pd.read_parquet(settings["data.prices"]).set_index("date").ffill().pct_change().median(axis=1)
     # One stock in sixty that quadruples would move equal weights by 5%.
-    assert (returns["equal_weight"] - typical.reindex(returns.index)).abs().max() < 0.03
+    assert (returns["equal_weight"] - typical.rename(pd.Timestamp).reindex(returns.index)).abs().max() < 0.03
     assert returns.loc["2020-06-10"].abs().max() < 0.01
+
+
+def test_the_summary_counts_the_turnover_that_was_paid_for(tmp_path):
+    settings = {"estimation.methods": ["rcme"], "schedule.every": 1, "portfolio.max_turnover": 0.001}
+    path = run(tmp_path, settings, start=date(2024, 11, 1)).path
+    returns = table(path, "returns").query("method == 'rcme'").iloc[1:]
+    paid = ((returns["gross"] - returns["net"]) / (1 + returns["gross"]) / 0.001 / 2).mean()
+    assert table(path, "summary")["turnover"].iloc[0] == pytest.approx(paid) and paid > 0.002

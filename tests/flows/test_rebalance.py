@@ -114,3 +114,59 @@ def test_a_run_that_is_not_fit_to_trade_on_publishes_nothing(tmp_path, as_of, se
     with pytest.raises(error, match=message):
         run(tmp_path, as_of, settings)
     assert not (tmp_path / "store" / "small").exists()
+
+
+def test_a_chain_of_live_runs_follows_the_backfill_through_halts_and_reviews(tmp_path):
+    prices, (halted, never_bought, crashed) = MARKET.prices.copy(), LISTED[:3]
+    prices.loc["2024-03-11":, halted] = np.nan
+    prices.loc["2024-03-01":, never_bought] = np.nan
+    prices.loc["2024-03-29":, crashed] *= 0.37
+    settings = {
+        "estimation.methods": ["rcme"],
+        "portfolio.min_weight": 0.02,
+        "portfolio.max_turnover": 0.05,
+        "portfolio.write_off_days": 40,
+        "validation.min_priced": 0.5,
+    }
+    strategy = write_strategy(tmp_path, settings, prices)
+    past = backfill(strategy, str(tmp_path / "past"), date(2024, 2, 1), date(2024, 6, 30)).path
+    expected = weights(past).xs("rcme", level="method")
+    assert expected.loc["2024-04-30", halted] > 0 == expected.loc["2024-05-31", halted]
+    for day, row in expected.iterrows():
+        live = weights(rebalance(strategy, str(tmp_path / "store"), day.date()).path)
+        np.testing.assert_allclose(live.loc[day, "rcme"], row, atol=1e-8)
+
+
+@pytest.mark.parametrize("factor", [0.1, 40])
+def test_a_doubtful_price_on_the_day_does_not_inflate_the_account(tmp_path, factor):
+    """Down, it is a split that the shares already reflect. Up, it is a bad price."""
+    prices = MARKET.prices.loc[:"2024-11-29"].copy()
+    before = prices.iloc[-2][LISTED[0]]
+    prices.loc["2024-11-29", LISTED[0]] = before * factor
+    path = run(tmp_path, NOVEMBER, prices=prices, holdings={LISTED[0]: 100}, cash=100_000).path
+    assert manifest(path)["orders"]["value"] == pytest.approx(100_000 + 100 * before * min(factor, 1))
+    assert table(path, "trades").set_index("ticker").loc[LISTED[0], "shares"] == 0
+
+
+def test_a_corrected_alias_makes_a_new_run(tmp_path):
+    for ticker in LISTED[:2]:
+        path = run(tmp_path, NOVEMBER, {"portfolio.exclude": ["OLD"], "data.aliases": {"OLD": ticker}}).path
+        assert not weights(path)[ticker].any()
+
+
+def test_limits_may_name_a_stock_that_lists_late(tmp_path):
+    prices, late = MARKET.prices.copy(), LISTED[0]
+    prices.loc[:"2024-05-15", late] = np.nan
+    group = {"portfolio.groups": {"new": {"tickers": [late], "min": 0.1}}}
+    before = run(tmp_path, date(2024, 4, 30), group, prices).path
+    assert "floor on group new was not applied" in table(before, "events")["detail"].iloc[0]
+    assert weights(run(tmp_path, NOVEMBER, group, prices).path)[late].iloc[1] >= 0.1 - 1e-9
+
+
+def test_a_limit_that_whole_lots_break_is_recorded(tmp_path):
+    pd.Series(100, MARKET.prices.columns.rename("ticker"), name="lot").to_csv(tmp_path / "lots.csv")
+    path = run(
+        tmp_path, NOVEMBER, {"portfolio.min_weight": 0.01, "orders.lots": "lots.csv"}, cash=300_000
+    ).path
+    assert table(path, "trades")["weight_after"].min() < 0.01
+    assert "rounding" in table(path, "events")["kind"].tolist()

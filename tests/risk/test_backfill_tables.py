@@ -21,13 +21,14 @@ def derived(tables):
 def test_summary_agrees_with_pandas(tables, derived):
     rows = tables["returns"].query("method == 'sector_linpool'")
     net, excess, value = rows["net"], rows["net"] - rows["risk_free"], (1 + rows["net"]).cumprod()
+    years = (rows["date"].max() - rows["date"].min()).days / 365.25 * 5040 / 5039
     expected = {
         "volatility": net.std() * 252**0.5,
-        "annual_return": value.iloc[-1] ** (1 / 20) - 1,
+        "annual_return": value.iloc[-1] ** (1 / years) - 1,
         "sharpe": excess.mean() / excess.std() * 252**0.5,
         "max_drawdown": 1 - (value / value.cummax().clip(lower=1)).min(),
         "turnover": 0.2,
-        "annual_cost": 12 * 2e-4,
+        "annual_cost": 240 * 2e-4 / years,
         "beta": stats.linregress(rows["benchmark"], net).slope,
         "tracking_error": (net - rows["benchmark"]).std() * 252**0.5,
     }
@@ -79,13 +80,15 @@ def test_no_rates_no_sharpe_ratio():
 
 
 def test_a_loss_on_the_first_day_is_a_drawdown():
-    assert performance(np.array([-0.1, 0.05]), np.zeros(2), 252)["max_drawdown"] == pytest.approx(0.1)
+    assert performance(np.array([-0.1, 0.05]), np.zeros(2), 252, 2 / 252)["max_drawdown"] == pytest.approx(
+        0.1
+    )
 
 
 def test_a_ruined_portfolio_does_not_recover():
-    result = performance(np.array([-1.5, -3.0, 0.2]), np.zeros(3), 12)
+    result = performance(np.array([-1.5, -3.0, 0.2]), np.zeros(3), 12, 0.25)
     assert (result["annual_return"], result["max_drawdown"]) == (-1, 1)
 
 
 def test_constant_returns_have_no_sharpe_ratio():
-    assert np.isnan(performance(np.full(50, 0.001), np.zeros(50), 252)["sharpe"])
+    assert np.isnan(performance(np.full(50, 0.001), np.zeros(50), 252, 0.2)["sharpe"])

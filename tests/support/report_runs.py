@@ -94,6 +94,7 @@ def backfill_tables(periods=756, methods=METHODS, every=21, monthly=False, rates
             "method": method,
             "gross": gross,
             "net": gross - 2e-4 * (np.arange(periods) % every == 0),
+            "turnover": np.where(np.arange(periods) % every == 0, 0.2, np.nan),
             "risk_free": 0.02 / periods_per_year if rates else np.nan,
             "benchmark": 0.01 * market if rates else np.nan,
             "as_of": decisions[in_force],
