@@ -60,8 +60,9 @@ def survivorship_notes(coverage: pd.DataFrame) -> tuple[str, ...]:
     if shares.to_numpy().mean() > 0.98:
         return ()
     return (
-        f"Over the whole history, {shares.mean():.0%} of the index's members have a price, and on {shares.idxmin():%Y-%m-%d} "
-        f"only {shares.min():.0%}. Where the missing ones are those that failed, returns are flattered.",
+        f"Over the whole history, {shares.mean():.0%} of the index's members have a price, and on "
+        f"{shares.idxmin():%Y-%m-%d} only {shares.min():.0%}. "
+        "Where the missing ones are those that failed, returns are flattered.",
     )
 
 
