@@ -6,8 +6,9 @@ entries of C that the data determine, and L is the likelihood's share of H.
 
 import numpy as np
 
-from .hbcme_objective import Point, conjugate_gradients
+from .hbcme_objective import Point
 from .moments import inner
+from .small_programs import conjugate_gradients
 
 MOST_EXACT_VARIABLES = 24
 

@@ -4,7 +4,6 @@ Everything is held in the eigenbasis of C, where the Hessian is almost diagonal.
 replaced by its formula, so it needs no iteration of its own.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,37 +11,13 @@ from typing import Self
 import numpy as np
 
 from .moments import add_to_diagonal, inner
-
-Operator = Callable[[np.ndarray], np.ndarray]
+from .small_programs import conjugate_gradients
 
 
 def pair_curvatures(eigenvalues: np.ndarray, scatters: np.ndarray, n_rows: float) -> np.ndarray:
     """The likelihood's curvature along each pair of eigenvectors, from B's diagonal in that basis."""
     half = np.outer(1 / eigenvalues, (scatters / eigenvalues - n_rows / 2) / (2 * eigenvalues))
     return half + half.T
-
-
-def conjugate_gradients(
-    operator: Operator, right: np.ndarray, diagonal: np.ndarray, tolerance: float
-) -> np.ndarray:
-    """Solve operator(x) = right, preconditioned by `diagonal`. J is not convex: stop at negative curvature."""
-    solution, residual = np.zeros_like(right), right.copy()
-    direction = residual / diagonal
-    size = inner(residual, direction)
-    goal = tolerance**2 * size
-    for step in range(200):
-        if size <= goal:
-            break
-        image = operator(direction)
-        curvature = inner(direction, image)
-        if curvature <= 0:
-            return solution if step else direction
-        solution += size / curvature * direction
-        residual -= size / curvature * image
-        preconditioned = residual / diagonal
-        size, previous = inner(residual, preconditioned), size
-        direction = preconditioned + size / previous * direction
-    return solution
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """The small convex programs that choose pooling weights."""
 
+from collections.abc import Callable
+
 import daqp
 import numpy as np
 
 from ..core.errors import SolverError
 
 _EQUALITY = 5  # DAQP's code for a constraint that is always active.
+from .moments import inner
 
 
 def minimise_quadratic(
@@ -67,3 +70,26 @@ def minimise_semidefinite(
     if scaled.value is None:
         raise SolverError(f"no semidefinite pooling weights were found: the program is {problem.status}")
     return scaled.value * size / roots
+
+
+def conjugate_gradients(
+    operator: Callable[[np.ndarray], np.ndarray], right: np.ndarray, diagonal: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """Solve operator(x) = right, preconditioned by `diagonal`. It stops at negative curvature."""
+    solution, residual = np.zeros_like(right), right.copy()
+    direction = residual / diagonal
+    size = inner(residual, direction)
+    goal = tolerance**2 * size
+    for step in range(200):
+        if size <= goal:
+            break
+        image = operator(direction)
+        curvature = inner(direction, image)
+        if curvature <= 0:
+            return solution if step else direction
+        solution += size / curvature * direction
+        residual -= size / curvature * image
+        preconditioned = residual / diagonal
+        size, previous = inner(residual, preconditioned), size
+        direction = preconditioned + size / previous * direction
+    return solution

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..core.errors import InputError, SolverError
 from ..core.strategy import Objective
+from ..estimators.small_programs import conjugate_gradients
 from .assets import Event
 from .constraints import Total
 from .limits import barred_positions
@@ -89,9 +91,15 @@ def _equal_risk(covariance: np.ndarray) -> np.ndarray:
     volatility = np.sqrt(np.diag(covariance))
     correlation = covariance / np.outer(volatility, volatility)
     shares = np.full(len(volatility), np.sqrt(len(volatility) / correlation.sum()))
+
+    def hessian(curvature: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return correlation @ direction + curvature * direction
+
     for _ in range(_NEWTON_STEPS):
         gradient = correlation @ shares - 1 / shares
-        step = np.linalg.solve(correlation + np.diag(shares**-2.0), gradient)
+        # The barrier dominates the Hessian's diagonal, so a few products with it replace a factorisation.
+        curvature = shares**-2.0
+        step = conjugate_gradients(partial(hessian, curvature), gradient, 1 + curvature, 1e-8)
         reach = np.abs(step / shares).max()
         shares -= step if reach < 0.3 else step / (1 + reach)
         if reach < 1e-8:
