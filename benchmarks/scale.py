@@ -50,9 +50,9 @@ def more_windows(folder: Path, data: Path) -> None:
             )
             (recorded,) = database.execute(query).fetchone()
         windows = run.result["computed"] // 2
-        submitted = 3 * -(-windows // 4)  # the two methods and the baseline
+        planned = 3 * -(-windows // 4)  # with the baseline; an unforeseen frozen holding adds a task
         cells = f"from {start[:4]}", run.result["computed"], f"{run.seconds:.0f} s, {run.peak_gb:.1f} GB"
-        print("|", *(f"{cell} |" for cell in cells), f"{recorded} of {submitted} |", flush=True)
+        print("|", *(f"{cell} |" for cell in cells), f"{recorded}, for {planned} planned |", flush=True)
 
 
 if __name__ == "__main__":

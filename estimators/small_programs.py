@@ -1,4 +1,4 @@
-"""The small convex programs that choose pooling weights."""
+"""Solvers for the convex programs that the estimators pose."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,9 @@ import daqp
 import numpy as np
 
 from ..core.errors import SolverError
+from .moments import inner
 
 _EQUALITY = 5  # DAQP's code for a constraint that is always active.
-from .moments import inner
 
 
 def minimise_quadratic(
