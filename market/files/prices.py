@@ -12,6 +12,7 @@ from ..calendars import TRADING_DAYS, periods_per_year, sessions
 from ..data import RawMarket
 from .names import header_key, unit_in
 from .panels import Panels, read_panels
+from .series import rates_among
 
 # The median size of a stock's daily return is about 0.01, or 1 in percent. Between these it is unclear.
 _LARGEST_FRACTION, _SMALLEST_PERCENT = 0.05, 0.15
@@ -26,7 +27,7 @@ def read_prices(path: Path, settings: DataSettings) -> RawMarket:
         raise InputError(
             f"{path.name} holds returns, not prices, to judge by its signs. Give it as data.returns."
         )
-    notes = panels.notes
+    notes = [*panels.notes, *_check_for_rates(panels, "prices")]
     if panels.unadjusted:
         notes.append(
             f"{path.name} has closes but no adjusted closes for {list_some(sorted(panels.unadjusted))}. "
@@ -39,6 +40,18 @@ def read_prices(path: Path, settings: DataSettings) -> RawMarket:
         if events is not None:  # With one series for both, each dividend would seem to be unadjusted.
             events.loc[events["ticker"].isin(lone), "dividend"] = 0.0
     return RawMarket(prices, closes, panels.frames.get("volume"), events, notes=tuple(notes))
+
+
+def _check_for_rates(panels: Panels, kind: str) -> list[str]:
+    """A file of rates alone is refused. A rate among stocks gets a note, as a membership list may leave it out."""
+    rates = rates_among(panels)
+    if len(rates) == panels.frames["value"].shape[1]:
+        raise InputError(
+            f"{panels.name} holds interest rates ({list_some(rates)}), not {kind}. Give it as data.risk_free."
+        )
+    if not rates:
+        return []
+    return [f"{panels.name} seems to hold interest rates ({list_some(rates)}), which are read as stocks."]
 
 
 def _list_events(panels: Panels) -> pd.DataFrame | None:
@@ -65,6 +78,7 @@ def read_returns(path: Path, settings: DataSettings, market: MarketName | None) 
     """Returns as a price index, which is 1 on the row before each ticker's first return."""
     panels = read_panels(path, "returns", settings)
     returns = panels.frames["value"]
+    notes = (*panels.notes, *_check_for_rates(panels, "returns"))
     unit = "percent" if panels.percent_signs else settings.returns_unit or _returns_unit(panels)
     values = returns.to_numpy() / (100 if unit == "percent" else 1)
     growth = np.exp(values) if unit == "log" else 1 + values
@@ -82,7 +96,7 @@ def read_returns(path: Path, settings: DataSettings, market: MarketName | None) 
     prices = np.where(missing, np.nan, np.nancumprod(np.maximum(growth, _LEFT_AFTER_TOTAL_LOSS), axis=0))
     listed = np.flatnonzero(~missing.all(axis=0))
     prices[missing.argmin(axis=0)[listed] - 1, listed] = 1.0
-    return RawMarket(pd.DataFrame(prices, dates, returns.columns), notes=tuple(panels.notes))
+    return RawMarket(pd.DataFrame(prices, dates, returns.columns), notes=notes)
 
 
 def _returns_unit(panels: Panels) -> str:

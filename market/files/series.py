@@ -17,6 +17,28 @@ _BILL_DAYS = {"dtb3": 91, "tb3ms": 91, "wtb3ms": 91, "irx": 91, "dtb4wk": 28, "d
 _ACT_360 = {"sofr", "effr", "dff", "fedfunds", "libor", "euribor"}
 _QUOTED_IN_PERCENT = {*_BILL_DAYS, *_ACT_360, "dgs1mo", "dgs3mo", "gs3m"}
 _LARGEST_FRACTION = 0.3  # No market here has paid 30% a year, but all have paid under 0.3%.
+_LARGEST_PERCENT = 25  # Tells the rate SOFR from the fund of that name, which costs about 100.
+_OTHER_RATES = re.compile(r"dgs\d+(mo)?|dtb1yr|gs\d+|tnx|hibor.*|riskfree(rate)?|annualrate|yield")
+
+
+def rates_among(panels: Panels) -> list[str]:
+    """The series that have an interest rate's name and size."""
+    frame = panels.frames["value"]
+    return [
+        name
+        for name, header in panels.headers.items()
+        if name in frame
+        and any(map(_names_a_rate, (name, header)))
+        and not (np.abs(frame[name].to_numpy()) >= _LARGEST_PERCENT).any()
+    ]
+
+
+def _names_a_rate(label: str) -> bool:
+    key = header_key(label)
+    # RATE in capitals is a ticker, like RF.
+    return (
+        key in _QUOTED_IN_PERCENT or bool(_OTHER_RATES.fullmatch(key)) or (key == "rate" and label != "RATE")
+    )
 
 
 def read_benchmark(path: Path, settings: DataSettings, market: MarketName | None) -> pd.Series:

@@ -137,3 +137,33 @@ def test_the_benchmark_is_the_markets_index_or_the_one_named(write):
 def test_returns_are_not_taken_for_a_benchmarks_level(write):
     with pytest.raises(InputError, match="level"):
         read_benchmark(write(RETURNS[["RIC"]].to_csv()), DataSettings(), None)
+
+
+@pytest.mark.parametrize("kind", ["prices", "returns"])
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("fred.csv", "observation_date,DTB3"),
+        ("fred.csv", "DATE,DGS10"),
+        ("rf.csv", "date,dtb3_pct"),
+        ("rf.csv", "date,hibor_pct"),
+        ("rf.csv", "date,Rate (%)"),
+        ("yahoo.csv", "Date,^IRX"),
+    ],
+)
+def test_rates_are_not_taken_for_a_stock(write, kind, name, header):
+    path = write(f"{header}\n2024-01-02,4.2\n2024-01-03,4.3\n", name)
+    with pytest.raises(InputError, match=rf"interest rates.*not {kind}.*data\.risk_free"):
+        read(**{kind: path})
+
+
+@pytest.mark.parametrize("column", ["RF 18", "PCT 5", "RATE 20", "SOFR 100", "IRX.AX 0.05", "GS 20"])
+def test_a_stock_with_a_name_like_a_rates_is_read(write, column):
+    ticker, price = column.split()
+    raw = read(prices=write(f"date,{ticker}\n2024-01-02,{price}\n"))
+    assert (list(raw.prices), raw.notes) == ([ticker], ())
+
+
+def test_a_rate_among_stocks_is_noted(write):
+    raw = read(prices=write("date,A,^IRX\n2024-01-02,10,4.2\n"))
+    assert "interest rates (^IRX)" in raw.notes[0]
