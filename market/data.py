@@ -1,6 +1,6 @@
 """Market data before and after validation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -68,7 +68,9 @@ class MarketData:
     volumes: pd.DataFrame | None = None
     coverage: pd.DataFrame | None = None
     """By date: `members`, the count in the index, and `priced`, how many of those have a price."""
-    notes: tuple[str, ...] = field(default=())
+    has_member_list: bool = False
+    """False where every priced stock counts as a member."""
+    notes: tuple[str, ...] = ()
     """Caveats for the report, each a sentence."""
     closes_are_adjusted: bool = False
     """True where the source has one series only, so that earlier closes may never have traded."""

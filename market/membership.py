@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, list_some
+from .data import MarketData
 from .validation.days import RECENT_ROWS
 from .validation.panels import trailing_count
 
 _FEWEST_MATCHED = 0.1
+_NEARLY_ALL_PRICED = 0.98
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,21 @@ def membership_on(spells: pd.DataFrame | None, dates: pd.DatetimeIndex, quoted: 
     return Membership(inside[:, listed.get_indexer(quoted.columns)], inside.sum(axis=1), tuple(notes))
 
 
-def survivorship_notes(coverage: pd.DataFrame) -> tuple[str, ...]:
-    shares = coverage["priced"] / coverage["members"].clip(lower=1)
-    if shares.to_numpy().mean() > 0.98:
+def survivorship_notes(
+    market: MarketData, start: str | None = None, end: str | None = None
+) -> tuple[str, ...]:
+    """A caveat if listed members lack prices from `start` to `end`, both included."""
+    if market.coverage is None or not market.has_member_list:
         return ()
+    coverage = market.coverage.loc[start:end].query("members > 0")
+    shares = coverage["priced"] / coverage["members"]
+    if shares.empty or shares.to_numpy().mean() > _NEARLY_ALL_PRICED:
+        return ()
+    first, last = (f"{day:%Y-%m-%d}" for day in shares.index[[0, -1]])
+    if first == last:
+        return (f"On {last}, only {shares.min():.0%} of the index's members have a price.",)
     return (
-        f"Over the whole history, {shares.mean():.0%} of the index's members have a price, and on "
+        f"From {first} to {last}, {shares.mean():.0%} of the index's members have a price, and on "
         f"{shares.idxmin():%Y-%m-%d} only {shares.min():.0%}. "
         "Where the missing ones are those that failed, returns are flattered.",
     )
@@ -75,9 +86,8 @@ def sectors_of(sectors: pd.Series | None, tickers: pd.Index) -> tuple[pd.Series 
         raise InputError(f"The sectors list {list_some(sectors.index[sectors.index.duplicated()])} twice.")
     _require_match("sectors", sectors.index, tickers)
     missing = tickers.difference(sectors.index)
-    return sectors.reindex(tickers), (f"No sector is given for {list_some(missing)}.",) if len(
-        missing
-    ) else ()
+    notes = (f"No sector is given for {list_some(missing)}.",) if len(missing) else ()
+    return sectors.reindex(tickers), notes
 
 
 def _require_match(name: str, listed: pd.Index, tickers: pd.Index) -> None:

@@ -9,7 +9,7 @@ from ..core.validation_settings import ValidationSettings
 from .calendars import TRADING_DAYS, periods_per_year, require_one_frequency
 from .data import MarketData, RawMarket
 from .hindsight import adjusted_prices
-from .membership import membership_on, sectors_of, survivorship_notes
+from .membership import membership_on, sectors_of
 from .rates import accrue_rates, benchmark_returns
 from .validation.clean import Quotes, clean
 from .validation.days import find_holes, find_trading_days
@@ -68,8 +68,6 @@ def prepare_market(
     returns, estimable = panel(cleaned.returns), panel(cleaned.estimable)
     closes = panel(_order_prices(quotes, cleaned.priced))
     counts = {"members": membership.count, "priced": (membership.members & cleaned.priced).sum(axis=1)}
-    coverage = pd.DataFrame(counts, dates).iloc[1:]
-    coverage_notes = () if raw.membership is None else survivorship_notes(coverage)
     return MarketData(
         prices=adjusted_prices(returns, estimable, closes, dates),
         returns=returns,
@@ -85,8 +83,9 @@ def prepare_market(
         closes=closes,
         closes_are_adjusted=raw.closes is None,
         volumes=None if quotes.volumes is None else panel(quotes.volumes),
-        coverage=coverage,
-        notes=(*raw.notes, *days.notes, *membership.notes, *coverage_notes, *sector_notes, *risk_free.notes),
+        coverage=pd.DataFrame(counts, dates).iloc[1:],
+        has_member_list=raw.membership is not None,
+        notes=(*raw.notes, *days.notes, *membership.notes, *sector_notes, *risk_free.notes),
         first_seen=pd.Series(dates[quoted.to_numpy().argmax(axis=0)], tickers, name="first_seen"),
     )
 

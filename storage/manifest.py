@@ -1,6 +1,7 @@
 """What a run was made from: the digest that names it, and its manifest."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -9,6 +10,7 @@ from ..core.digest import code_digest, digest
 from ..core.strategy import Strategy
 from ..market.calendars import MARKETS
 from ..market.data import MarketData
+from ..market.membership import survivorship_notes
 from ..portfolio.plan import Plan
 from .runs import Kind, Run, Store
 
@@ -51,8 +53,17 @@ class RunIdentity:
         inputs = digest(self.inputs_digest, failures) if failures else self.inputs_digest
         return store.run(self.strategy.name, self.kind, "_".join([*self.dates.values(), inputs[:12]]))
 
-    def manifest(self, run: Run, market: MarketData, snapshot: str | None, **more: Any) -> dict[str, Any]:
+    def manifest(
+        self,
+        run: Run,
+        market: MarketData,
+        snapshot: str | None,
+        notes: Sequence[str] | None = None,
+        **more: Any,
+    ) -> dict[str, Any]:
+        """`notes` are by default the market's. The share of members priced on the run's own dates joins them."""
         strategy = self.strategy
+        start, end = (self.dates.get(key, self.dates.get("as_of")) for key in ("start", "end"))
         return {
             "kind": self.kind,
             "name": strategy.name,
@@ -63,7 +74,7 @@ class RunIdentity:
             "simulated": strategy.simulated,
             "periods_per_year": market.periods_per_year,
             "has_risk_free": market.risk_free is not None,
-            "notes": list(market.notes),
+            "notes": [*survivorship_notes(market, start, end), *(market.notes if notes is None else notes)],
             "data_digest": self.data_digest,
             "snapshot": snapshot,
             "code_version": version("covpool"),

@@ -6,7 +6,7 @@ from covpool.core.data_settings import DataSettings
 from covpool.core.errors import InputError
 from covpool.market.data import RawMarket
 from covpool.market.load import load_market
-from covpool.market.membership import membership_on
+from covpool.market.membership import membership_on, survivorship_notes
 from covpool.market.prepare import prepare_market
 from covpool.market.rates import accrue_rates, benchmark_returns
 from support.defects import calm_prices
@@ -91,7 +91,7 @@ def test_missing_members_and_sectors_are_noted():
     market = prepare_market(RawMarket(PRICES, membership=listed, sectors=sectors))
     assert market.coverage.iloc[-1].to_dict() == {"members": 4, "priced": 3}
     assert market.sectors.isna().tolist() == [True] + [False] * 11
-    assert "75% of the index's members" in market.notes[0]
+    assert "75% of the index's members" in survivorship_notes(market)[0]
     assert "No sector is given for A." in market.notes
 
 
