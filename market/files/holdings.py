@@ -6,6 +6,7 @@ import pandas as pd
 from ...core.data_settings import DataSettings
 from .lists import DEFAULTS, add_up, is_cash, read_amounts
 from .reader import Source, read_table
+from .table import Table
 
 _SHORT, _LONG = ("short", "s", "sell"), ("long", "l", "buy", "b", "")
 
@@ -19,7 +20,21 @@ def read_holdings(source: Source, settings: DataSettings = DEFAULTS) -> pd.Serie
     )
     table, shares = read_amounts(table, column)
     if (side := table.find("side")) is not None:
-        sides = np.array([text.lower() for text in table.text(side).to_pylist()], str)
+        sides = table.words(side)
         table.refuse(~np.isin(sides, _SHORT + _LONG), side, "is neither long nor short.")
         shares = np.where(np.isin(sides, _SHORT), -np.abs(shares), shares)
+    else:
+        _refuse_unnamed_sides(table, shares)
     return add_up(table, shares, "shares")
+
+
+def _refuse_unnamed_sides(table: Table, shares: np.ndarray) -> None:
+    """A short position would pass for a long one. But Short may also be a tax term, and Sell a rating."""
+    for column in set(range(len(table.columns))) - {table.key_column}:
+        cells = table.words(column)
+        if np.isin(cells, _SHORT + _LONG).all():
+            table.refuse(
+                np.isin(cells, ("short", "sell")) & (shares > 0),
+                column,
+                "may mark a short position. If it does, rename the column to 'side'. Otherwise remove the column.",
+            )

@@ -70,7 +70,7 @@ def _is_member(table: Table) -> np.ndarray:
                     "rename the column to 'member'. Otherwise remove it."
                 )
         return np.ones(len(table), bool)
-    flags = np.array([flag.lower() for flag in table.text(column).to_pylist()])
+    flags = table.words(column)
     table.refuse(~np.isin(flags, _YES + _NO), column, "is neither yes nor no.")
     return np.isin(flags, _YES)
 

@@ -27,7 +27,7 @@ NAMES = {
         "end": "end enddate to todate dateto thru removed dateremoved ending exit exitdate until",
         "member": "ismember member inindex included active",
         "shares": "shares quantity qty sharesheld numberofshares units position holding holdings",
-        "side": "side longshort",
+        "side": "side longshort ls direction",
         "lot": "lot boardlot lotsize boardlotsize lots",
         "weight": "weight weights weighting indexweight benchmarkweight",
         "action": "action change event",

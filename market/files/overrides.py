@@ -18,7 +18,7 @@ def read_overrides(source: Source, settings: DataSettings = DEFAULTS) -> pd.Data
     date_column, action_column = table.require("date"), table.require("action")
     dates = read_dates(table, date_column, blanks=True)
     tickers = np.array(table.text(table.key_column).to_pylist(), str)
-    actions = np.array([action.lower() for action in table.text(action_column).to_pylist()], str)
+    actions = table.words(action_column)
 
     for row in np.flatnonzero(~np.isin(actions, _ACTIONS))[:1]:
         raise table.error(row, action_column, f"is not an action. {suggest(str(actions[row]), _ACTIONS)}")

@@ -67,6 +67,10 @@ class Table:
         """A column as trimmed text, with "" for an empty cell."""
         return _as_text(self.columns[column])
 
+    def words(self, column: int) -> np.ndarray:
+        """A column of keywords, in lower case."""
+        return np.array(pc.utf8_lower(self.text(column)).to_pylist(), str)
+
     def values(self, column: int) -> pa.ChunkedArray:
         """A column as trimmed text, with null wherever a value is marked as missing."""
         text = self.text(column)

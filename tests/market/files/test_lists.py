@@ -17,6 +17,9 @@ from covpool.market.files import read_holdings, read_lots, read_overrides, read_
         "Symbol;Quantity\nNA;1.200\nSUM;-35,5\nAccount Total;1.164,5\n",
         "ticker,shares\nNA,1200\nSUM,-35.5\n,1164.5\n",
         "ticker,side,shares\nNA,Long,1200\nSUM,Short,35.5\n",
+        "ticker,shares,Direction\nNA,1200,Long\nSUM,35.5,Short\n",
+        "Symbol,Qty,L/S\nNA,1200,L\nSUM,35.5,S\n",
+        "Symbol,Position,Quantity\nNA,Long,1200\nSUM,Short,-35.5\n",
         ",shares\nNA,1200\nSUM,-35.5\n",
     ],
 )
@@ -95,6 +98,8 @@ def test_overrides(write):
         (read_holdings, "ticker,weight\nA,1\n", r"no 'shares' column.*data\.columns\.shares"),
         (read_holdings, "A,1\nB,2\n", "no header"),
         (read_holdings, "date,ticker,shares\n2024-01-02,A,1\n2024-01-03,A,1\n", "several dates"),
+        (read_holdings, "Symbol,Position,Quantity\nA,Long,1\nB,Short,5\n", "line 3, B, Position.*'side'"),
+        (read_holdings, "Symbol,Action,Quantity\nA,Buy,9\nA,Sell,5\n", "line 3.*may mark a short"),
         (read_lots, "ticker,lot\nA,0\n", "whole number"),
         (read_lots, "ticker,lot\n700,100\n0700.HK,500\n", r"line 3.*data\.duplicates"),
         (read_weights, "ticker,weight\nA,0.3\nB,0.2\n", "add up to 0.5,"),
