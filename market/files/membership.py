@@ -19,6 +19,9 @@ from .table import Table
 _ALWAYS = datetime(1900, 1, 1)
 """The start of a spell that has none."""
 _NEVER = datetime(2200, 1, 1)
+_DATE = re.compile(r"\d{1,4}[-/.](\d\d?|[A-Za-z]{3})[-/.]\d{2,4}|(\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?,) \d{4}$")
+_REMOVAL = re.compile(r"(?i)remov(e|ed|al)|delet(e|ed|ion)|drop(ped)?")
+_LISTED_TICKER = r"""[^,;\s'"\[\]]+(?: [^,;\s'"\[\]]+)*"""  # It may hold spaces, as BRK B does.
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n", "")
 
 
@@ -30,8 +33,8 @@ def read_membership(source: Source, settings: DataSettings = DEFAULTS) -> pd.Dat
         return _merge(_from_snapshots(table, dated))
     if start is None and (dated is not None or end is not None):
         start = dated if dated is not None else table.require("start")
-    if start is None:
-        _refuse_unnamed_dates(table)
+    if end is None:
+        _refuse_unnamed_dates(table, start, dated)
     starts, ends = (
         pd.Series(
             pd.NaT if own is None else read_dates(table, own, blanks=True, beside=other), range(len(table))
@@ -43,20 +46,35 @@ def read_membership(source: Source, settings: DataSettings = DEFAULTS) -> pd.Dat
     )
     if end is not None:
         table.refuse((ends < starts).to_numpy(), end, "is before the start of its spell.")
+    is_member = _is_member(table)
+    if not is_member.all() and not (is_member & (ends < _NEVER)).any() and (ends[~is_member] < _NEVER).any():
+        raise InputError(
+            f"{table.name} marks every spell that has ended as no member, which would leave only survivors. "
+            f"If {table.headers[table.require('member')]!r} says who is a member today, remove that column."
+        )
     spells = pd.DataFrame({"ticker": read_tickers(table), "start": starts, "end": ends})
-    spells = _merge(spells.loc[_is_member(table)])
+    spells = _merge(spells.loc[is_member])
     if spells.empty:
         raise InputError(f"{table.name} has no member on any date.")
     return spells
 
 
-def _refuse_unnamed_dates(table: Table) -> None:
-    """Spells under unknown headers would pass for a plain list."""
+def _refuse_unnamed_dates(table: Table, *named: int | None) -> None:
+    """With its dates under an unknown header, a spell would never end."""
     for column, header in enumerate(table.headers):
-        if any(
-            re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}", cell) for cell in table.text(column)[:20].to_pylist()
-        ):
-            raise InputError(f"{table.name} has dates under {header!r}. Name that column start, end or date.")
+        if column not in named and any(map(_DATE.match, table.distinct(column)[0].to_pylist())):
+            raise InputError(
+                f"{table.name} has dates under {header!r}. Name that column start, end or date, or remove it."
+            )
+
+
+def _lists_changes(table: Table) -> bool:
+    if (action := table.find("action")) is not None and not re.search(r"\d", str(table.text(action)[0])):
+        return True
+    others = set(range(len(table.columns))) - {table.key_column}
+    return any(
+        _REMOVAL.fullmatch(cell) for column in others for cell in table.distinct(column)[0].to_pylist()
+    )
 
 
 def _is_member(table: Table) -> np.ndarray:
@@ -77,7 +95,7 @@ def _is_member(table: Table) -> np.ndarray:
 
 def _from_snapshots(table: Table, column: int) -> pd.DataFrame:
     """Each date's list holds until the next. A cell may hold a whole list."""
-    if (action := table.find("action")) is not None and not re.search(r"\d", str(table.text(action)[0])):
+    if _lists_changes(table):
         raise InputError(f"{table.name} lists changes. Give spells (ticker, start, end) or full dated lists.")
     rows = pd.DataFrame(
         {"start": read_dates(table, column).astype("datetime64[us]"), "ticker": read_tickers(table)}
@@ -85,7 +103,7 @@ def _from_snapshots(table: Table, column: int) -> pd.DataFrame:
     days = np.unique(rows["start"])
     rows = rows.loc[_is_member(table)]
     if rows["ticker"].str.contains("[,;]").any():
-        rows = rows.assign(ticker=rows["ticker"].str.findall(r"[^,;\s'\[\]]+")).explode("ticker").dropna()
+        rows = rows.assign(ticker=rows["ticker"].str.findall(_LISTED_TICKER)).explode("ticker").dropna()
     if len(days) > 1 and rows["ticker"].is_unique:
         raise InputError(
             f"{table.name} has each ticker once, so its dates are not those of full lists. "

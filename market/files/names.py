@@ -24,7 +24,8 @@ NAMES = {
         "rate": "rate riskfree riskfreerate rf annualrate yield",
         "sector": "sector gicssector sectorname industry group",
         "start": "start startdate from fromdate datefrom added dateadded datefirstadded entry entrydate since",
-        "end": "end enddate to todate dateto thru removed dateremoved ending exit exitdate until",
+        "end": "end enddate to todate dateto thru removed dateremoved deleted datedeleted left dateleft "
+        "ending exit exitdate until",
         "member": "ismember member inindex included active",
         "shares": "shares quantity qty sharesheld numberofshares units position holding holdings",
         "side": "side longshort ls direction",

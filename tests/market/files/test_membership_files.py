@@ -48,6 +48,10 @@ def test_a_plain_list_holds_for_all_time(text):
         ("ticker,in,out\nA,2020-01-01,2021-01-01\n", "dates under 'in'"),
         ("date,ticker\n2020-01-01,A\n2021-01-01,B\n", "each ticker once"),
         ("date,ticker,action\n2020-01-01,A,add\n2021-01-01,A,remove\n", "lists changes"),
+        ("date,ticker,type\n2020-01-01,A,Added\n2021-01-01,A,Removed\n", "lists changes"),
+        ("ticker,start,out\nA,2020-01-01,\nB,2020-01-01,2021-01-01\n", "dates under 'out'"),
+        ("ticker,start,out\nA,2020-01-01,\nB,2020-01-01,4-Jan-21\n", "dates under 'out'"),
+        ("ticker,start,end,active\nA,2020-01-01,,1\nB,2020-01-01,2021-01-01,0\n", "only survivors.*'active'"),
         ("date,ticker,active\n2020-01-01,A,maybe\n", "neither yes nor no"),
         ("date,ticker,in_spx\n2020-01-01,A,1\n2021-01-01,A,0\n", "flags under 'in_spx'"),
     ],
@@ -55,6 +59,17 @@ def test_a_plain_list_holds_for_all_time(text):
 def test_doubtful_membership_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         read_membership(text.encode())
+
+
+def test_a_date_of_deletion_ends_a_spell():
+    spells = read_membership(b"Symbol,Date added,Date deleted\nA,2020-01-01,2021-01-01\n")
+    assert spells["end"].tolist() == [pd.Timestamp("2021-01-01")]
+
+
+@pytest.mark.parametrize("cell", ["A, BRK B", "['A', 'BRK B']", '[""A"",""BRK B""]'])
+def test_a_ticker_in_a_whole_list_keeps_its_spaces(cell):
+    spells = read_membership(f'date,tickers\n2020-01-01,"{cell}"\n'.encode())
+    assert spells["ticker"].tolist() == ["A", "BRK B"]
 
 
 def panel(write, **spans):
