@@ -1,6 +1,7 @@
 """Tables with a row for each ticker: sectors, board lots and benchmark weights."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def read_sectors(source: Source, settings: DataSettings = DEFAULTS) -> pd.Series
         raise InputError(f"{table.name} has no sector for any ticker.")
     spellings: dict[str, str] = {}
     names = (" ".join(name.split()) for name in table.text(column).to_pylist())
-    sectors = np.array([spellings.setdefault(name.casefold(), name) for name in names], object)
+    sectors = np.array([spellings.setdefault(_sector_key(name), name) for name in names], object)
 
     tickers, dated = pd.Series(read_tickers(table)), table.find("date")
     if dated is not None and not tickers.is_unique:
@@ -67,6 +68,12 @@ def read_sectors(source: Source, settings: DataSettings = DEFAULTS) -> pd.Series
         latest = ~(days < days.groupby(tickers).transform("max")).to_numpy()
         table, sectors = table.keep(latest), sectors[latest]
     return _by_ticker(table, column, sectors, "sector").astype(str)
+
+
+def _sector_key(name: str) -> str:
+    """What the spellings of a sector share. Two spellings taken for two sectors would double its cap."""
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("&", "and")
+    return re.sub(r"[\s.,_-]+(?=[a-z])|\.$", "", plain)
 
 
 def read_lots(source: Source, settings: DataSettings = DEFAULTS) -> pd.Series:

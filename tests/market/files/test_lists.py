@@ -66,6 +66,23 @@ def test_sectors():
     ]
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Health Care", "Healthcare"),
+        ("Energy", "Energy."),
+        ("Oil & Gas", "Oil and Gas"),
+        ("IT", "\uff29\uff34"),
+    ],
+)
+def test_spellings_of_a_sector_are_one_sector(first, second):
+    assert read_sectors(f"ticker,sector\nA,{first}\nB,{second}\n".encode()).tolist() == [first, first]
+
+
+def test_sectors_with_dotted_codes_stay_apart():
+    assert read_sectors(b"ticker,sector\nA,1.10\nB,11.0\n").nunique() == 2
+
+
 def test_the_latest_of_a_tickers_sectors_counts():
     assert read_sectors(b"ticker,sector,as_of\nA,New,2020-01-01\nA,Old,2010-01-01\n").to_dict() == {
         "A": "New"
