@@ -35,6 +35,11 @@ def find_layout(table: Table, kind: str) -> Layout:
     setting = _VALUE_ROLES[kind][0]
     if kind in ("prices", "returns") and chosen_header(setting, table.settings):
         table.require(setting)
+    if kind == "risk_free" and "mktrf" in map(header_key, table.headers):
+        raise InputError(
+            f"{table.name} is a file of Fama-French factors, whose RF is the return of a day or a month. "
+            "Give a rate per year, such as FRED's DTB3."
+        )
     others = _named_columns(table)
     roles = _find_roles(table, kind)
     ticker_column = _find_tickers(table)

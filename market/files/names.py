@@ -36,9 +36,10 @@ NAMES = {
 }
 FIELDS = ("adjusted", "close", "volume", "dividend", "split", "returns", "unused")
 """The roles of the columns in a file of quotes."""
+UNITS_IN_ONE = {"fraction": 1, "percent": 100, "bps": 10_000}
 
 _ROLES = {name: role for role in reversed(NAMES) for name in NAMES[role]}
-_UNITS = re.compile(r"\((?!adj).*?\)|\[.*?\]|(?<=[\W_])(?:pct|percent|fraction|decimal|usd|hkd)$")
+_UNITS = re.compile(r"\((?!adj).*?\)|\[.*?\]|(?<=[\W_])(?:pct|percent|bps|fraction|decimal|usd|hkd)$")
 
 
 @lru_cache(maxsize=4096)
@@ -73,4 +74,6 @@ def unit_in(header: str) -> str | None:
     words = set(re.findall(r"[a-z]+|%", header.lower()))
     if words & {"%", "pct", "percent", "percentage"}:
         return "percent"
+    if "bps" in words or "(bp)" in header.lower():  # BP alone is a ticker.
+        return "bps"
     return "fraction" if words & {"fraction", "decimal"} else None

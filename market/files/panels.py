@@ -13,7 +13,7 @@ from ..tickers import ticker_key
 from .dates import read_dates
 from .layouts import Layout, find_layout
 from .limits import check_cells
-from .names import role_of
+from .names import role_of, unit_in
 from .numbers import has_percent_signs, read_numbers
 from .reader import read_table
 from .table import Table
@@ -41,6 +41,8 @@ class Panels:
     headers: dict[str, str] = field(default_factory=dict)
     """The header above each ticker's values."""
     percent_signs: bool = False
+    units: dict[str, str | None] = field(default_factory=dict)
+    """The unit that each ticker's header states, where that can be believed."""
     unadjusted: set[str] = field(default_factory=set)
     """The tickers whose values are plain closes."""
     notes: list[str] = field(default_factory=list)
@@ -61,6 +63,7 @@ def read_panels(path: Path, kind: str, settings: DataSettings) -> Panels:
         for found, header in _read_quotes(table, layout, kind):
             quotes.append(found)
             panels.headers[found.ticker] = header
+            panels.units[found.ticker] = _stated_unit(table, header)
             if _is_unadjusted(table, header):
                 panels.unadjusted.add(found.ticker)
         panels.notes += _check_last_cell(table, layout)
@@ -101,6 +104,11 @@ def _read_quotes(table: Table, layout: Layout, kind: str) -> Iterator[tuple[_Quo
         for name, rows in zip(tickers, groups, strict=True):
             own = {role: column[rows] for role, column in values.items()}
             yield _Quotes(table.name, name, days[rows], table.lines[rows], own), header
+
+
+def _stated_unit(table: Table, header: str) -> str | None:
+    unit = unit_in(header)
+    return None if unit == "percent" and table.hides_percent_signs else unit
 
 
 def _is_unadjusted(table: Table, header: str) -> bool:

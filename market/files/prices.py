@@ -10,7 +10,7 @@ from ...core.data_settings import DataSettings, MarketName
 from ...core.errors import InputError, list_some
 from ..calendars import TRADING_DAYS, periods_per_year, sessions
 from ..data import RawMarket
-from .names import header_key, unit_in
+from .names import UNITS_IN_ONE, header_key
 from .panels import Panels, read_panels
 from .series import rates_among
 
@@ -79,9 +79,9 @@ def read_returns(path: Path, settings: DataSettings, market: MarketName | None) 
     panels = read_panels(path, "returns", settings)
     returns = panels.frames["value"]
     notes = (*panels.notes, *_check_for_rates(panels, "returns"))
-    unit = "percent" if panels.percent_signs else settings.returns_unit or _returns_unit(panels)
-    values = returns.to_numpy() / (100 if unit == "percent" else 1)
-    growth = np.exp(values) if unit == "log" else 1 + values
+    values = returns.to_numpy() / UNITS_IN_ONE[_returns_unit(panels, settings)]
+    named_log = all("logreturn" in header_key(header) for header in panels.headers.values())
+    growth = np.exp(values) if named_log or settings.returns_unit == "log" else 1 + values
     for row, column in np.argwhere((growth < 0) | np.isinf(growth))[:1]:
         raise InputError(
             f"{path.name}: {returns.columns[column]} has the impossible return {returns.iat[row, column]} on "
@@ -99,17 +99,19 @@ def read_returns(path: Path, settings: DataSettings, market: MarketName | None) 
     return RawMarket(pd.DataFrame(prices, dates, returns.columns), notes=notes)
 
 
-def _returns_unit(panels: Panels) -> str:
-    headers = set(panels.headers.values())
-    if all("logreturn" in header_key(header) for header in headers):
-        return "log"
-    if len(units := set(map(unit_in, headers))) == 1 and (unit := units.pop()):
+def _returns_unit(panels: Panels, settings: DataSettings) -> str:
+    """The unit of simple and log returns alike."""
+    if panels.percent_signs:
+        return "percent"
+    if settings.returns_unit in ("fraction", "percent"):
+        return settings.returns_unit
+    if len(units := set(panels.units.values())) == 1 and (unit := units.pop()):
         return unit
     returns = panels.frames["value"]
     values = _sample(returns)
     typical = float(np.median(np.abs(values))) if len(values) else 0.0
     daily = typical * np.sqrt(periods_per_year(returns.index) / TRADING_DAYS)
-    if daily < _LARGEST_FRACTION:
+    if daily < _LARGEST_FRACTION or (settings.returns_unit == "log" and daily <= _SMALLEST_PERCENT):
         return "fraction"
     if not (values < 0).any():
         raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 from ...core.data_settings import DataSettings, MarketName
 from ...core.errors import InputError, list_some
 from ..yields import discount_to_yield
-from .names import chosen_header, header_key, role_of, unit_in
+from .names import UNITS_IN_ONE, chosen_header, header_key, role_of
 from .panels import Panels, read_panels
 
 _INDEX_NAMES = {"sp500": ("gspc", "spx", "sp500", "spxindex"), "hsi": ("hsi", "hangseng", "hsiindex")}
@@ -60,8 +60,8 @@ def read_rates(path: Path, settings: DataSettings) -> pd.Series:
     # Above a column such as Close, the series is named by its ticker or its file.
     label = header if role_of(header) == "rate" else f"{quoted.name} {header}"
     words = set(re.findall(r"[a-z0-9]+", label.lower()))
-    unit = "percent" if panels.percent_signs else settings.rate_unit or unit_in(header)
-    rates = quoted / (100 if (unit or _rate_unit(path, quoted, words)) == "percent" else 1)
+    unit = "percent" if panels.percent_signs else settings.rate_unit or panels.units[str(quoted.name)]
+    rates = quoted / UNITS_IN_ONE[unit or _rate_unit(path, quoted, words)]
     if rates.abs().max() >= 1:
         raise InputError(
             f"{path.name} has the rate {quoted[rates.abs().idxmax()]} on {rates.abs().idxmax():%Y-%m-%d}, "

@@ -34,6 +34,8 @@ class Table:
     separator: str = ""
     ends_abruptly: bool = False
     """Whether the last row has no line break after it."""
+    hides_percent_signs: bool = False
+    """A workbook shows 0.04 as 4%, and only the number is read."""
     learned: dict[str, str | None] = field(default_factory=dict)
     """What the cells have shown of the file's conventions."""
 

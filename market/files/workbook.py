@@ -35,7 +35,9 @@ def read_workbook(name: str, data: bytes, key: Key, settings: DataSettings, kind
             body = list(zip(*rows[header.first_row :], strict=True))[margin:]
             columns = [_as_column(cells) for _, cells in zip_longest(header.names, body, fillvalue=())]
             lines = np.arange(header.first_row, len(rows)) + 1
-            tables[sheet] = Table(name, header.names, columns, lines, header.key_column, settings)
+            tables[sheet] = Table(
+                name, header.names, columns, lines, header.key_column, settings, hides_percent_signs=True
+            )
     if len(tables) > 1:
         raise InputError(f"{name} has tables on the sheets {list_some(tables)}. Name the right one {kind!r}.")
     return next(iter(tables.values()), None)

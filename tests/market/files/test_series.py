@@ -25,8 +25,14 @@ def returns_of(prices):
         ((RETURNS * 100).map("{}%".format, na_action="ignore").to_csv(), None),
         (np.log1p(RETURNS).to_csv(), "log"),
         (np.log1p(RETURNS).rename_axis(columns="ticker").stack().rename("log_return").to_csv(), None),
+        ((np.log1p(RETURNS) * 100).to_csv(), "log"),
+        ((np.log1p(RETURNS) * 100).map("{}%".format, na_action="ignore").to_csv(), "log"),
+        (
+            (np.log1p(RETURNS) * 100).rename_axis(columns="ticker").stack().rename("Log return (%)").to_csv(),
+            None,
+        ),
     ],
-    ids=["fractions", "percent", "signs", "log", "long log"],
+    ids=["fractions", "percent", "signs", "log", "long log", "log percent", "log signs", "long log percent"],
 )
 def test_the_price_index_loses_no_return(write, text, unit):
     prices = read(returns=write(text), returns_unit=unit).prices
@@ -81,6 +87,8 @@ def test_doubtful_returns_are_refused(write, text, message):
         ("HIBOR (%)", "0.2", {}, 0.002),
         ("rate", "0.2%", {}, 0.002),
         ("rate", "4.5", {}, 0.045),
+        ("Rate (bps)", "25", {}, 0.0025),
+        ("rate_bps", "450", {}, 0.045),
         ("rate_fraction", "0.045", {}, 0.045),
         ("rate", "0.045", {"rate_unit": "percent"}, 0.00045),
         ("rate", "3.6", {"rate_basis": "act360"}, 0.0365),
@@ -103,6 +111,7 @@ def test_yahoos_bill_rate_is_known_by_its_file(write):
         ("date,rate\n2024-01-02,0.045\n", {}, r"data\.rate_unit"),
         ("date,DTB3\n2024-01-02,0.0512\n", {}, r"data\.rate_unit"),
         ("date,rate\n2024-01-02,4.5\n", {"rate_unit": "fraction"}, "100% a year"),
+        (",Mkt-RF,SMB,RF\n202401,0.70,-5.09,0.47\n202402,5.06,-0.24,0.42\n", {}, "Fama-French.*per year"),
         ("date,1M,3M\n2024-01-02,4,5\n", {}, r"1M, 3M\. Set data\.columns\.rate"),
     ],
 )
@@ -167,3 +176,15 @@ def test_a_stock_with_a_name_like_a_rates_is_read(write, column):
 def test_a_rate_among_stocks_is_noted(write):
     raw = read(prices=write("date,A,^IRX\n2024-01-02,10,4.2\n"))
     assert "interest rates (^IRX)" in raw.notes[0]
+
+
+def test_a_percent_header_in_a_workbook_may_stand_above_formatted_fractions(tmp_path):
+    path = tmp_path / "book.xlsx"
+    pd.DataFrame({"Rate (%)": [0.0422]}, ["2024-01-02"]).to_excel(path)
+    with pytest.raises(InputError, match=r"data\.rate_unit"):
+        read_rates(path, DataSettings())
+    for scale in (1, 100):
+        (RETURNS * scale).rename_axis(columns="ticker").stack().rename("Return (%)").reset_index().to_excel(
+            path
+        )
+        assert_same_panel(returns_of(read(returns=path).prices).round(10), RETURNS.round(10))
