@@ -21,6 +21,7 @@ METHOD_NAMES = (
 )
 DEFAULT_WINDOW = 756
 BASELINE = "equal_weight"
+CACHE_FOLDER = "cache"
 
 Every = Literal["month", "week"] | Annotated[StrictInt, Field(ge=1)]
 Objective = Literal[
@@ -164,6 +165,13 @@ class Strategy(Settings):
     guards: GuardSettings = GuardSettings()
     alerts: AlertSettings = AlertSettings()
     compute: ComputeSettings = ComputeSettings()
+
+    @field_validator("name")
+    @classmethod
+    def _not_the_cache(cls, name: str) -> str:
+        if name.lower() == CACHE_FOLDER:
+            raise ValueError(f"{name!r} is the store's folder that is safe to delete: choose another name")
+        return name
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

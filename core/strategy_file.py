@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from .errors import InputError
 from .settings import Settings
-from .strategy import Strategy
+from .strategy import CACHE_FOLDER, Strategy
 
 READY_STRATEGIES = {
     name: Path(__file__).parents[1] / "deployments" / f"{name}.toml" for name in ("sp500", "hsi")
@@ -54,7 +54,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def name_after(path: Path) -> str:
     """A strategy's name, made from a file's."""
-    return re.sub(r"[^\w-]+", "-", path.name.split(".")[0]).strip("-")[:100] or "strategy"
+    stem = re.sub(r"(?i)(\.(toml|csv|tsv|txt|xlsx|parquet|pq|gz))+$", "", path.name)
+    name = re.sub(r"[^\w-]+", "-", stem).strip("-")[:100]
+    return "strategy" if name.lower() in ("", CACHE_FOLDER) else name
 
 
 def parse_settings(

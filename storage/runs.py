@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock
 
 from ..core.errors import InputError
+from ..core.strategy import CACHE_FOLDER
 from ..market.data import MarketData
 from .cache import ResultCache
 from .folders import publishing, read_json, write_json
@@ -67,7 +68,7 @@ class Store:
         return store
 
     def cache(self) -> ResultCache:
-        return ResultCache(self.root / "cache" / "decisions.sqlite")
+        return ResultCache(self.root / CACHE_FOLDER / "decisions.sqlite")
 
     def run(self, name: str, kind: Kind, run_id: str) -> Run:
         return Run(self.root / name / f"{kind}s" / run_id)

@@ -1,10 +1,11 @@
 import math
+from pathlib import Path
 
 import pytest
 
 from covpool.core.errors import InputError
 from covpool.core.strategy import DEFAULT_METHODS, METHOD_NAMES
-from covpool.core.strategy_file import load_strategy
+from covpool.core.strategy_file import load_strategy, name_after
 from covpool.estimators import METHODS
 
 PRICES = '[data]\nprices = "p.csv"\n'
@@ -26,6 +27,19 @@ def test_defaults_and_relative_paths(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("us.v2.toml", "us-v2"),
+        ("cap0.05.toml", "cap0-05"),
+        ("prices.CSV.gz", "prices"),
+        ("cache.pq", "strategy"),
+    ],
+)
+def test_a_files_whole_name_is_the_strategys(file, name):
+    assert name_after(Path(file)) == name
+
+
 def test_a_strategy_may_name_exactly_the_estimators_that_exist():
     assert sorted(METHOD_NAMES) == sorted(METHODS)
 
@@ -42,6 +56,7 @@ def test_the_ready_strategies_download_and_pay_costs(name):
         ("", "there are no prices"),
         ("name = ", "not valid TOML"),
         ('name = "../up"\n' + PRICES, "use letters, digits"),
+        ('name = "Cache"\n' + PRICES, "safe to delete"),
         (PRICES + "[portfolo]", "Did you mean 'portfolio'"),
         (PRICES + "[schedule]\nevery = 0", "whole number of trading days"),
         (PRICES + "[schedule]\nlag = -1", "schedule.lag = -1"),
