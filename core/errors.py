@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_CHOICES = 30
+
 
 class CovpoolError(Exception):
     """A failure whose message names the cause. Exit status 1."""
@@ -41,10 +43,11 @@ class GuardError(CovpoolError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists them all."""
-    names = sorted(known)
-    nearest = get_close_matches(name.lower(), names, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    """A sentence that offers the nearest known name, whatever its case, or else lists the choices."""
+    names = {choice.lower(): choice for choice in sorted(known)}
+    if nearest := get_close_matches(name.lower(), names, n=1):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    return f"Choose from: {list_some(names.values(), _MOST_CHOICES)}."
 
 
 def list_some(names: Iterable[object], most: int = 5) -> str:

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 
 from .errors import suggest
+
+BACKSLASH_REMEDY = "Write a path with /, or in single quotes."
 
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
@@ -13,7 +15,15 @@ def _resolve(path: Path, info: ValidationInfo) -> Path:
     return (folder / path.expanduser()).resolve()
 
 
-FilePath = Annotated[Path, AfterValidator(_resolve)]
+def _refuse_slips(path: Any) -> Any:
+    if path == "":  # It would mean every file in the strategy's folder.
+        raise ValueError("the path is empty: name a file, or remove the key")
+    if isinstance(path, str) and min(path) < " ":
+        raise ValueError(f"{path!r} has a backslash that was read as an escape. {BACKSLASH_REMEDY}")
+    return path
+
+
+FilePath = Annotated[Path, BeforeValidator(_refuse_slips), AfterValidator(_resolve)]
 """A path that is relative to the strategy file."""
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from .errors import InputError
-from .settings import Settings
+from .settings import BACKSLASH_REMEDY, Settings
 from .strategy import CACHE_FOLDER, Strategy
 
 READY_STRATEGIES = {
@@ -49,7 +49,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not a TOML strategy in UTF-8. For prices, use --prices.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path.name} is not valid TOML: {error}.") from None
+        remedy = f" {BACKSLASH_REMEDY}" if re.search("Unescaped|hex value", str(error)) else ""
+        raise InputError(f"{path.name} is not valid TOML: {error}.{remedy}") from None
 
 
 def name_after(path: Path) -> str:
@@ -79,9 +80,18 @@ def _describe(problem: Any) -> str:
     # Pydantic adds the branch of a union, such as "literal[...]", to the location.
     keys = [str(key) for key in problem["loc"] if not re.search(r"\[|^constrained-", str(key))]
     place = ".".join(keys)
+    if ticker := _dotted_ticker(keys, problem["input"]):
+        return f'in [{".".join(keys[:-1])}], a ticker with a dot needs quotes: "{ticker}"'
     if problem["type"] == "value_error":
         return (f"in [{place}], " if place else "") + str(problem["ctx"]["error"])
     if problem["type"] == "missing":
         return f"{place} is missing"
     rule = _PLAIN_RULES.get(keys[-1] if keys else "") or _PLAIN_RULES.get(problem["type"]) or problem["msg"]
     return f"{place} = {problem['input']!r}: {rule}"
+
+
+def _dotted_ticker(keys: list[str], value: Any) -> str | None:
+    """TOML reads the bare key 0700.HK as a table 0700 with a key HK."""
+    if keys[-2:-1] not in (["aliases"], ["bounds"]) or not isinstance(value, dict):
+        return None
+    return next((f"{keys[-1]}.{suffix}" for suffix in value if suffix.isupper() and len(suffix) <= 2), None)
