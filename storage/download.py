@@ -1,6 +1,6 @@
 """Bringing a market's stored data up to date."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from ..market.sources.members import INDEX_SYMBOLS, extend_spells, fetch_sp500_s
 from ..market.sources.network import RequestError, Web
 from ..market.sources.rates import fetch_rates
 from ..market.tickers import ticker_key
-from .price_download import PendingBars, download_prices
+from .price_download import PendingBars, Progress, download_prices
 from .snapshot_market import load_snapshot, read_market, separate_replaced
 from .snapshots import Snapshot, coverage_table, open_snapshot, overlay, to_table
 
@@ -46,7 +46,7 @@ def update_market(
     *,
     now: datetime,
     needed_through: date | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> tuple[RawMarket, str]:
     """The market's data, with the parts that `data` names read from files, and their snapshot's id.
 
@@ -158,7 +158,7 @@ class _Download:
         self._added: dict[str, pd.DataFrame] = {}
         self._replaced: dict[str, pa.Table] = {}
 
-    def run(self, progress: Callable[[int, int], None] | None) -> Snapshot:
+    def run(self, progress: Progress | None) -> Snapshot:
         from ..market.sources.yahoo import open_yahoo
 
         needs, settings = self._needs, self._needs.settings
@@ -221,9 +221,9 @@ class _Download:
         self, web: Web, yahoo: "Yahoo", tickers: dict[str, date], coverage: dict[str, Coverage]
     ) -> None:
         """The S&P 500's list names today's sectors. Each other stock's profile is read once."""
-        sectors = self._snapshot.sectors()
         if SECTORS not in self._parts:
             return
+        sectors = self._snapshot.sectors()
         with self._fetching(SECTORS, date.min):
             if self._needs.market == "sp500" and self._is_due(SECTORS):
                 sectors |= fetch_sp500_sectors(web)

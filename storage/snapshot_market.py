@@ -15,6 +15,7 @@ from ..market.sources.bars import drop_blank
 from ..market.sources.coverage import MEMBERS, RATES, REPLACED_MARK, SECTORS, Coverage
 from ..market.sources.members import INDEX_SYMBOLS
 from ..market.validation.findings import WHOLE_MARKET, issue_table
+from ..market.validation.freshness import DOWNLOAD_FAILED
 from .snapshots import Snapshot, open_snapshot
 
 _PARTS = (MEMBERS, RATES, SECTORS)
@@ -127,7 +128,7 @@ def _issues(
         elif state.error:
             ticker = WHOLE_MARKET if item in _PARTS else item
             detail = f"The request for {item} failed: {state.error}. What was stored is kept."
-            records.append((through, ticker, "download_failed", "noted", through, detail))
+            records.append((through, ticker, DOWNLOAD_FAILED, "noted", through, detail))
     return issue_table(
         [
             (pd.Timestamp(day), *texts, pd.Timestamp(known_on), detail)

@@ -152,10 +152,8 @@ def stack_bars(bars: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return rows
 
 
-def split_bars(rows: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+def split_bars(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each ticker's bars, from a table that is sorted by ticker and date."""
-    if rows is None:
-        return {}
     rows = drop_blank(rows)
     names, codes = rows["ticker"].cat.categories, rows["ticker"].cat.codes.to_numpy()
     bars = rows.drop(columns="ticker").set_index("date")

@@ -3,11 +3,10 @@
 from .holdings import read_holdings
 from .lists import read_lots, read_sectors, read_weights
 from .market import read_market_files
-from .membership import match_spells, read_membership
+from .membership import read_membership
 from .overrides import read_overrides
 
 __all__ = [
-    "match_spells",
     "read_holdings",
     "read_lots",
     "read_market_files",

@@ -21,7 +21,7 @@ from .series import read_benchmark, read_rates
 def read_market_files(
     settings: DataSettings, market: MarketName | None, downloaded: RawMarket | None = None
 ) -> RawMarket:
-    """The market in the files that the settings name. Each file replaces its part of `downloaded`."""
+    """The market in the settings' files. With no file of prices, each replaces its part of `downloaded`."""
     if market and not settings.timezone:
         settings = settings.model_copy(update={"timezone": MARKETS[market].timezone})
     raw = _with_prices(settings, market, downloaded)
@@ -47,25 +47,12 @@ def _with_prices(
     settings: DataSettings, market: MarketName | None, downloaded: RawMarket | None
 ) -> RawMarket:
     if settings.prices:
-        own = read_prices(settings.prices, settings)
-    elif settings.returns:
-        own = read_returns(settings.returns, settings, market)
-    elif downloaded is not None:
-        return downloaded
-    else:
-        raise InputError("There are no prices. Set data.prices or data.returns to a file.")
+        return read_prices(settings.prices, settings)
+    if settings.returns:
+        return read_returns(settings.returns, settings, market)
     if downloaded is None:
-        return own
-    # The closes, volumes, events and issues of a download describe its own prices, so they go with them.
-    spells, sectors = downloaded.membership, downloaded.sectors
-    return replace(
-        own,
-        membership=None if spells is None else match_spells(spells, own.prices, settings.aliases),
-        sectors=None if sectors is None else _match_sectors(sectors, own.prices.columns, settings),
-        annual_rates=downloaded.annual_rates,
-        benchmark=downloaded.benchmark,
-        notes=downloaded.notes + own.notes,
-    )
+        raise InputError("There are no prices. Set data.prices or data.returns to a file.")
+    return downloaded
 
 
 def _match_sectors(sectors: pd.Series, tickers: pd.Index, settings: DataSettings) -> pd.Series:

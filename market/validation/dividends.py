@@ -8,6 +8,7 @@ from .suite import SUITE, unexpected
 
 _NEARBY_ROWS = 5
 _LARGE_YIELD = 0.1
+_TOLERANCE = SUITE["dividend_error"]["max_value"]
 
 
 def repair_dividends(
@@ -35,7 +36,7 @@ def repair_dividends(
     for index in np.flatnonzero(failed):
         row, column, shortfall = rows[index], columns[index], due[index] - applied[index]
         stray = np.where(dividends[:, column] > 0, np.nan, steps[:, column])
-        misdated = np.flatnonzero(np.abs(stray - shortfall) < min(_tolerance(), abs(shortfall) / 4))
+        misdated = np.flatnonzero(np.abs(stray - shortfall) < min(_TOLERANCE, abs(shortfall) / 4))
         misdated = misdated[(misdated != row) & (np.abs(misdated - row) <= _NEARBY_ROWS)]
         if (misdated < row).any():
             detail = "The dividend was adjusted for a few days early."
@@ -51,10 +52,6 @@ def repair_dividends(
             findings.add(
                 late, column, "dividend", "corrected", "A dividend was adjusted for a few days late."
             )
-
-
-def _tolerance() -> float:
-    return SUITE["dividend_error"]["max_value"]
 
 
 def _on_priced_rows(

@@ -133,8 +133,4 @@ def test_a_file_replaces_only_its_part_of_a_download(write):
     raw = read_market_files(DataSettings(sectors=write("ticker,sector\nBRK.B,new\n")), "sp500", downloaded)
     assert raw.sectors.to_dict() == {"BRK-B": "new"}
     assert raw.closes is prices
-
-    raw = read_market_files(DataSettings(prices=panel(write, BRK_B=ALL)), "sp500", downloaded)
-    assert raw.sectors.to_dict() == {"BRK_B": "old"}
-    assert raw.closes is None
     assert raw.benchmark is downloaded.benchmark
