@@ -109,7 +109,15 @@ class Store:
 
     def _current(self, name: str) -> dict[str, str]:
         path = self._history(name)
-        return _read_versioned(path)["current"] if path.exists() else {}
+        # The history is written first, so the pointer is looked for first.
+        has_pointer = path.with_name("latest.json").exists()
+        if path.exists():
+            return _read_versioned(path)["current"]
+        if has_pointer:
+            raise InputError(
+                f"{path} is gone. Restore it, or remove latest.json too to start again from cash."
+            )
+        return {}
 
 
 def market_tables(market: MarketData) -> dict[str, pd.DataFrame]:

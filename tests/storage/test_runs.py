@@ -59,3 +59,11 @@ def test_a_damaged_cache_reads_as_empty_and_works_again(tmp_path, damage):
         cache.put("key", "", b"again")
     with store.cache() as cache:
         assert cache.get("key", "") == b"again"
+
+
+def test_a_lost_history_is_not_a_fresh_start(tmp_path):
+    store = Store(tmp_path)
+    publish(store, "2024-02-29")
+    (tmp_path / "plan" / "history.json").unlink()
+    with pytest.raises(InputError, match=r"history\.json is gone"):
+        store.latest("plan")
