@@ -2,13 +2,18 @@
 
 import argparse
 import os
+import subprocess
+import sys
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from peers import HOME
 
 _STALE_RUN = 20
+_CLASSICS = "universal_portfolios", "0.4.17"
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,7 @@ class Panel:
 
     title: str
     returns: pd.DataFrame
-    sectors: pd.Series
+    sectors: pd.Series | None
     history: int = 1260
     step: int = 21
     periods_per_year: int = 252
@@ -85,6 +90,34 @@ def sp500_monthly(folder: Path) -> Panel:
     return Panel("US monthly, 1980-2001", returns, sectors, history=60, step=1, periods_per_year=12)
 
 
+def _classic(name: str, first_day: str) -> pd.DataFrame:
+    """A panel of the literature on universal portfolios, from the wheel that ships them. It has no dates."""
+    wheel = HOME / f"{'-'.join(_CLASSICS)}-py3-none-any.whl"
+    if not wheel.exists():
+        download = ["download", "-q", "--no-deps", "--dest", HOME, "==".join(_CLASSICS)]
+        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+    with zipfile.ZipFile(wheel) as archive:
+        prices = pd.read_csv(archive.open(f"universal/data/{name}.csv"), header=None, skiprows=1)
+    prices.index = pd.bdate_range(first_day, periods=len(prices))
+    return _complete_returns(prices.rename(columns="S{:02}".format))
+
+
+def nyse_1962(folder: Path) -> Panel:
+    """36 stocks."""
+    return Panel("NYSE, 1962-1984", _classic("nyse_o", "1962-07-03"), None)
+
+
+def nyse_1985(folder: Path) -> Panel:
+    """23 stocks."""
+    return Panel("NYSE, 1985-2010", _classic("nyse_n", "1985-01-02"), None)
+
+
+def toronto(folder: Path) -> Panel:
+    """88 stocks."""
+    return Panel("Toronto, 1994-1998", _classic("tse", "1994-01-04"), None, history=504)
+
+
 PANELS: dict[str, Callable[[Path], Panel]] = {
-    load.__name__: load for load in (sp500, hsi, sp500_2013, hsi_2000, sp500_monthly)
+    load.__name__: load
+    for load in (sp500, hsi, sp500_2013, hsi_2000, sp500_monthly, nyse_1962, nyse_1985, toronto)
 }

@@ -14,7 +14,7 @@ import pandas as pd
 from panels import PANELS, Panel, add_data_argument
 from risk_walks import COST_PENALTIES, PORTFOLIOS, Ready, Walks, walk_method, walk_peer
 
-from covpool.core.errors import EstimationError
+from covpool.core.errors import CovpoolError
 from covpool.core.strategy import DEFAULT_METHODS
 
 _EXPONENTIAL = {"model": "skfolio_online", "name": "EWCovariance"}
@@ -51,7 +51,7 @@ def measure(key: str, panel: Panel, methods: list[str]) -> dict[str, Walks]:
                 walks[name] = walk_peer(panel, *PEERS[name], READY.get(key))
             else:
                 walks[name] = walk_method(panel, name, READY.get(key) if name == "adaptive" else None)
-        except EstimationError as error:
+        except CovpoolError as error:
             print(f"  left out: {error}", file=sys.stderr)
     return walks
 

@@ -12,11 +12,14 @@ from .adaptive_correlation import residual_correlation
 from .adaptive_decay import TRADING_DAYS, decay_weights, infer_periods_per_year, running_means
 from .base import CovarianceEstimator
 from .completion import complete_window
-from .moments import squared_norms, standardise
+from .moments import gram, squared_norms, standardise
 
-VOLATILITY_REVERSION = 0.25
-LAGGED_BETA_SHARE = 0.4
-TREND_VARIANCE = 0.005
+MARKET_REVERSION = 0.25
+VOLATILITY_POOLING = 0.1
+LAGGED_BETA_SHARE = 0.3
+TREND_VARIANCE = 0.01
+SAMPLE_SHARE = 0.2
+NEWS_SHARE = 0.1  # of the sample's weight
 # In standard deviations. A jump on a stock's own news says little about its beta or its correlations.
 BETA_CLIP = 2.0
 CORRELATION_CLIP = 4.0
@@ -31,10 +34,9 @@ class HalfLives(NamedTuple):
     """In rows. The defaults are for trading days."""
 
     turbulence: float = 2
+    news: float = 10
     volatility: float = 32
-    market: float = 42
     beta: float = 63
-    trend: float = 126
     level: float = 252
     structure: float = 504
 
@@ -45,11 +47,11 @@ class HalfLives(NamedTuple):
 
 
 class Adaptive(CovarianceEstimator):
-    """Sigma = v b b' + D R D, a forecast for the weeks after the window's last row.
+    """Sigma = 0.8 (v b b' + D R D) + 0.2 S, a forecast for the weeks after the window's last row.
 
     The market's variance v, the betas b and the residual volatilities D follow recent data. The residual
     correlation R uses years of it, shrunk by QIS (Ledoit and Wolf 2022) toward sector blocks where there
-    are sectors. The rows must be in time order.
+    are sectors. S is a robust sample covariance, which has no factor. The rows must be in time order.
 
     Parameters
     ----------
@@ -102,10 +104,16 @@ class Adaptive(CovarianceEstimator):
         covariance = residual_correlation(scores, decay_weights(n_rows, lives.structure), sectors)
         specific *= volatilities
         covariance *= np.outer(specific, specific)
-        market_variance = decay_weights(n_rows, lives.market) @ market**2 * n_rows / (n_rows - 1)
-        trend = _trend_loadings(scores, lives.trend) * specific
+        market_variance = _market_variance(market, lives)
+        trend = _trend_loadings(scores, lives.beta) * specific
         factors = np.array([np.sqrt(market_variance) * self.betas_, trend])
         covariance += factors.T @ factors
+
+        clipped = residuals
+        clipped += np.outer(market, slow_betas)
+        clipped *= volatilities
+        weights = (1 - NEWS_SHARE) * regression.weights(lives.level)
+        _blend_in_sample(covariance, clipped, weights + NEWS_SHARE * regression.weights(lives.news))
 
         self.diagnostics_["market volatility", ""] = float(np.sqrt(market_variance * self.periods_per_year_))
         self.diagnostics_["market share of variance", ""] = float(
@@ -133,13 +141,25 @@ class _Regression(NamedTuple):
     factor: np.ndarray
     calm: np.ndarray
 
+    def weights(self, half_life: float) -> np.ndarray:
+        weights = decay_weights(len(self.calm), half_life) * self.calm
+        return weights / weights.sum()
+
     def slopes(self, columns: np.ndarray, half_life: float) -> np.ndarray:
-        weighted = decay_weights(len(columns), half_life) * self.calm * self.factor
+        weighted = self.weights(half_life) * self.factor
         return weighted @ columns / (weighted @ self.factor or 1.0)
 
     def lagged(self) -> "_Regression":
         """A stock that trades slowly shows part of its beta a row late (Dimson 1979)."""
         return _Regression(np.append(0.0, self.factor[:-1]), self.calm)
+
+
+def _market_variance(market: np.ndarray, lives: HalfLives) -> float:
+    """The recent variance, part of the way back to its long-run level."""
+    recent, usual = (
+        decay_weights(len(market), life) @ market**2 for life in (lives.volatility, lives.structure)
+    )
+    return recent ** (1 - MARKET_REVERSION) * usual**MARKET_REVERSION * len(market) / (len(market) - 1)
 
 
 def _specific_volatilities(sizes: np.ndarray, lives: HalfLives) -> np.ndarray:
@@ -150,9 +170,20 @@ def _specific_volatilities(sizes: np.ndarray, lives: HalfLives) -> np.ndarray:
     n_rows = len(sizes)
     recent, usual = decay_weights(n_rows, lives.volatility), decay_weights(n_rows, lives.level)
     changes = np.log((recent @ sizes + _LEAST_RESIDUAL) / (usual @ sizes + _LEAST_RESIDUAL))
-    changes += VOLATILITY_REVERSION * (changes.mean() - changes)
+    changes += VOLATILITY_POOLING * (changes.mean() - changes)
     levels = np.sqrt(usual @ sizes**2 * n_rows / (n_rows - 2) + _LEAST_RESIDUAL**2)
     return levels * np.exp(changes)
+
+
+def _blend_in_sample(model: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+    """In place. An optimiser finds the hedges that only the model believes in, and the sample prices them.
+
+    Clipping and calm rows make the sample too small, so it is scaled to the model's typical variance.
+    """
+    rows *= np.sqrt(weights)[:, None]
+    shortfall = np.exp(np.mean(np.log(model.diagonal() / squared_norms(rows.T))))
+    model *= 1 - SAMPLE_SHARE
+    model += gram(rows, 1 / (SAMPLE_SHARE * shortfall))
 
 
 def _trend_loadings(scores: np.ndarray, half_life: float) -> np.ndarray:

@@ -89,6 +89,23 @@ def test_it_follows_a_change_in_volatility_and_in_beta():
     assert Adaptive().fit(changed).betas_[1] > Adaptive().fit(returns).betas_[1] + 0.5
 
 
+def test_a_theme_of_the_last_month_raises_the_risk_of_betting_on_it():
+    returns, _, _ = factor_market(1000, 200)
+    bet = np.resize([1.0, -1.0], 200)
+    changed = returns.copy()
+    changed.iloc[-21:] += np.outer(np.resize([0.004, -0.004], 21), bet)
+    before, after = (bet @ Adaptive().fit(each).covariance_ @ bet for each in (returns, changed))
+    assert after > 1.5 * before
+
+
+def test_the_markets_volatility_is_expected_to_fall_back_after_a_burst():
+    returns, _, _ = factor_market(1260, 50)
+    returns.iloc[-63:] *= 4
+    market = returns.mean(axis=1) - returns.mean(axis=1).mean()
+    recent, usual = (np.sqrt(252 * decay_weights(1260, life) @ market**2) for life in (32, 504))
+    assert 1.2 * usual < Adaptive().fit(returns).diagnostics_["market volatility", ""] < 0.95 * recent
+
+
 def test_one_jump_hardly_moves_a_beta():
     returns, _, _ = factor_market(756, 200)
     jumped = returns.copy()
