@@ -89,13 +89,19 @@ def test_it_follows_a_change_in_volatility_and_in_beta():
     assert Adaptive().fit(changed).betas_[1] > Adaptive().fit(returns).betas_[1] + 0.5
 
 
-def test_a_theme_of_the_last_month_raises_the_risk_of_betting_on_it():
+def test_a_theme_of_the_last_month_raises_the_risk_of_betting_on_it(monkeypatch):
     returns, _, _ = factor_market(1000, 200)
     bet = np.resize([1.0, -1.0], 200)
     changed = returns.copy()
     changed.iloc[-21:] += np.outer(np.resize([0.004, -0.004], 21), bet)
-    before, after = (bet @ Adaptive().fit(each).covariance_ @ bet for each in (returns, changed))
-    assert after > 1.5 * before
+
+    def rise():
+        before, after = (bet @ Adaptive().fit(each).covariance_ @ bet for each in (returns, changed))
+        return after / before - 1
+
+    with_news = rise()
+    monkeypatch.setattr("covpool.estimators.adaptive.NEWS_SHARE", 0.0)
+    assert with_news > 1.5 * rise() > 0
 
 
 def test_the_markets_volatility_is_expected_to_fall_back_after_a_burst():
