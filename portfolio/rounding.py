@@ -51,14 +51,20 @@ def round_trades(book: Book) -> np.ndarray:
 
     # Sales go to the nearest lot. Purchases share what that raises, and then what is left, a lot at a time.
     lots = allowed(np.where(exact < 0, np.round(exact), np.floor(exact + 1e-9)))
-    sales = np.minimum(lots, 0)
-    spendable = book.cash_after(shares(sales))
+    # Covering a short in a stock that is to be held long counts with the sales: it is not scaled down.
+    required = np.minimum(lots, np.maximum(least, 0))
+    if in_debt := book.cash_after(shares(required)) < 0:
+        # With cash to repay, every sale rounds up, and small ones are made too.
+        required = np.maximum(np.minimum(np.floor(exact), 0), least)
+        lots = np.where(required < 0, required, np.maximum(lots, required))
+    spendable = book.cash_after(shares(required, close_all=in_debt))
     if spendable < 0:
-        return _raise_cash(book, shares(np.maximum(np.minimum(np.floor(exact), 0), least), close_all=True))
+        raise InputError(f"Selling whole lots leaves the cash at {spendable:,.2f}. Add cash.")
     lot_costs = lot_values * (1 + book.cost_rate) * (1 + 1e-12)
-    if (asked := np.maximum(lots, 0) @ lot_costs) > spendable:
-        lots = allowed(np.where(lots > 0, np.floor(lots * spendable / asked), lots))
-    spendable -= np.maximum(lots, 0) @ lot_costs
+    further = lots - required
+    if (asked := further @ lot_costs) > spendable:
+        lots = np.where(further > 0, allowed(required + np.floor(further * spendable / asked)), lots)
+    spendable -= np.maximum(lots - required, 0) @ lot_costs
     one_more = allowed(lots + 1) == lots + 1
     for stock in np.argsort((lots - exact) * lot_values, kind="stable"):
         if (
@@ -69,7 +75,7 @@ def round_trades(book: Book) -> np.ndarray:
         ):
             lots[stock] += 1
             spendable -= lot_costs[stock]
-    return shares(lots)
+    return shares(lots, close_all=in_debt)
 
 
 def _exact_trades(book: Book) -> np.ndarray:
@@ -86,10 +92,3 @@ def _exact_trades(book: Book) -> np.ndarray:
         sellable = np.maximum(book.shares + trades, 0) * ~book.frozen
         trades -= sellable * min(1.0, shortfall / (sellable @ book.prices * (1 - book.cost_rate) or 1.0))
     return trades
-
-
-def _raise_cash(book: Book, sales: np.ndarray) -> np.ndarray:
-    """With cash to repay, every sale rounds up, and small ones are made too."""
-    if book.cash_after(sales) < 0:
-        raise InputError(f"Selling whole lots leaves the cash at {book.cash_after(sales):,.2f}. Add cash.")
-    return sales

@@ -74,3 +74,18 @@ def test_a_portfolio_at_its_target_trades_nothing():
 
 def test_an_odd_lot_is_closed_whole():
     assert round_trades(plain_book([250, 0], [0, 1.0], 0.0, lots=np.full(2, 100.0))).tolist() == [-250, 200]
+
+
+def test_a_small_debt_does_not_cancel_the_purchases():
+    """Each sale is below the minimum trade, so only the debt brings them about."""
+    book = plain_book([500] * 20 + [0], [0.045] * 20 + [0.1], -1.0, min_trade=1000.0)
+    trades = round_trades(book)
+    assert trades[-1] >= 999
+    assert 0 <= book.cash_after(trades) < 250
+
+
+def test_covering_a_short_is_paid_for_before_other_purchases():
+    book = plain_book([-1000, 2040, 0], [0.001, 0.52, 0.479], 0.0, lots=np.array([1.0, 200.0, 1.0]))
+    trades = round_trades(book)
+    assert book.shares[0] + trades[0] >= 0
+    assert book.cash_after(trades) >= 0
