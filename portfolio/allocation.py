@@ -68,7 +68,20 @@ def optimise(
     `limits` is a `Limits` or a `Mandate`, and `settings` are further keys of `Mandate`, such as
     `objective="max_sharpe"`. The covariance and the means are annual. Series are aligned by ticker.
     """
-    mandate = as_mandate(limits, **settings)
+    return _optimise(
+        covariance, as_mandate(limits, **settings), means, sectors, holdings, benchmark_weights, solver
+    )
+
+
+def _optimise(
+    covariance: pd.DataFrame | np.ndarray,
+    mandate: Mandate,
+    means: Labelled,
+    sectors: Labelled,
+    holdings: Labelled = None,
+    benchmark_weights: Labelled = None,
+    solver: SolverName = "auto",
+) -> Allocation:
     frame = pd.DataFrame(covariance)
     labels = frame.columns
     if labels.has_duplicates or len(frame) != len(labels) or set(frame.index) != set(labels):
@@ -110,13 +123,15 @@ def efficient_frontier(
     The frontier ends at the best single stock's return if the limits allow more. Returns two frames with
     a row for each point: `expected_return` and `volatility`, and the weights.
     """
-    safest = optimise(covariance, limits, sectors=sectors, objective="min_variance").weights
+    mandate = as_mandate(limits, objective="min_variance", risk_aversion=None, target_return=None)
+    safest = _optimise(covariance, mandate, None, sectors).weights
     labels = safest.index
     expected = np.asarray(_numbers(means, labels, "means", fill=np.nan))
 
     def reaching(target: float) -> pd.Series:
-        aim = as_mandate(limits).model_copy(update={"objective": "target_return", "target_return": target})
-        return optimise(covariance, aim, expected, sectors=sectors).weights
+        # Not validated: a user's target above 100% is a slip, but a stock's mean can be that high.
+        aim = mandate.model_copy(update={"objective": "target_return", "target_return": target})
+        return _optimise(covariance, aim, expected, sectors).weights
 
     highest = max(expected @ reaching(expected.max()), expected @ safest)
     targets = np.linspace(expected @ safest, highest, points)

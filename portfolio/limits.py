@@ -1,6 +1,7 @@
 """From the limits that a user states to constraints on one date's stocks."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -37,11 +38,18 @@ def respell_limits(
     for name in limits.sectors:
         if name not in sectors:
             raise InputError(f"There is no sector {name!r}. {suggest(name, sectors)}")
+    bounded, excluded, frozen = (
+        respell(getattr(limits, key), key) for key in ("bounds", "exclude", "frozen")
+    )
+    if repeated := [ticker for ticker, count in Counter(bounded).items() if count > 1]:
+        raise InputError(f"bounds names {list_some(repeated)} twice, under different spellings. Keep one.")
+    if both := sorted(set(excluded) & set(frozen)):
+        raise InputError(f"{list_some(both)} cannot be both excluded and frozen, under any spelling.")
     return limits.model_copy(
         update={
-            "bounds": dict(zip(respell(limits.bounds, "bounds"), limits.bounds.values(), strict=True)),
-            "exclude": respell(limits.exclude, "exclude"),
-            "frozen": respell(limits.frozen, "frozen"),
+            "bounds": dict(zip(bounded, limits.bounds.values(), strict=True)),
+            "exclude": excluded,
+            "frozen": frozen,
             "groups": {
                 name: group.model_copy(update={"tickers": respell(group.tickers, f"group {name!r}")})
                 for name, group in limits.groups.items()

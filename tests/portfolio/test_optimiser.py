@@ -231,3 +231,24 @@ def test_cvxpy_takes_over_when_the_fast_path_cannot_prove_its_answer(monkeypatch
     expected = optimise(covariance, max_weight=0.1).weights
     monkeypatch.setattr(solver, "solve_exactly", lambda *_: None)
     np.testing.assert_allclose(optimise(covariance, max_weight=0.1).weights, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("mandate", [None, Mandate(objective="mean_variance", risk_aversion=2)])
+def test_the_frontier_takes_any_mandate_and_a_stock_that_doubles(mandate):
+    covariance, means, _ = market()
+    means.iloc[0] = 1.7
+    points, _ = efficient_frontier(covariance, means, mandate, points=3)
+    assert points["expected_return"].iloc[-1] == pytest.approx(1.7)
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [
+        (Limits(bounds={"BRK-B": Range(max=0.1), "BRK.B": Range(min=0.01)}), "bounds names BRK-B twice"),
+        (Limits(exclude=("BRK-B",), frozen=("BRK.B",)), "BRK-B cannot be both excluded and frozen"),
+    ],
+)
+def test_one_spelling_of_a_ticker_cannot_cancel_the_limit_on_another(limits, message):
+    tickers = ["BRK-B", "KO", "PG"]
+    with pytest.raises(InputError, match=message):
+        optimise(pd.DataFrame(np.diag([0.01, 0.04, 0.09]), tickers, tickers), limits)
