@@ -29,9 +29,9 @@ class Account:
     def build(cls, plan: Plan, holdings: pd.Series, cash: float) -> Self:
         if not math.isfinite(cash):
             raise InputError(f"The cash must be a number, not {cash}.")
-        panel, prices = plan.panel, _last_prices(plan)
-        held = plan.respelled(holdings)
+        panel, held = plan.panel, plan.respelled(holdings)
         held = pd.Series(held[held != 0])
+        prices = _last_prices(plan, short=held.reindex(panel.tickers).to_numpy(dtype=float) < 0)
         priced = held.index.isin(panel.tickers[~np.isnan(prices)])
         shares = pd.Series(held[priced]).reindex(panel.tickers, fill_value=0.0).to_numpy(dtype=float)
         account = cls(shares, np.nan_to_num(prices), cash, pd.Series(held[~priced]))
@@ -54,7 +54,11 @@ class Account:
     @property
     def events(self) -> list[Event]:
         detail = "has no recent price: it is neither valued nor traded"
-        return [Event("no price", f"The holding {ticker} {detail}") for ticker in self.unpriced.index]
+        events = [Event("no price", f"The holding {ticker} {detail}") for ticker in self.unpriced.index]
+        if not self.cash:
+            detail = "none was given, so any balance or debt in the account is left out of weights and trades"
+            events.append(Event("no cash", detail))
+        return events
 
 
 def drifted_weights(
@@ -83,14 +87,15 @@ def drifted_weights(
     return drifted, events + [event for row, event in ledger.events if row > rows[-1]]
 
 
-def _last_prices(plan: Plan) -> np.ndarray:
+def _last_prices(plan: Plan, short: np.ndarray) -> np.ndarray:
     """Each stock's last valid price, unadjusted if the source has that. NaN once it would be written off."""
     panel, market = plan.panel, plan.panel.market
     assert market.closes is not None
     recent = slice(-plan.universe.write_off_rows, None)
     closes = market.closes.iloc[recent]
     # A move under review may be a bad price, or a split that the user's share count already reflects.
-    # The lower reading cannot overstate the account, and so cannot size other positions beyond their caps.
+    # The worse reading cannot overstate the account, and so cannot size other positions beyond their caps.
     before_doubt = closes.mask(panel.under_review[-1] & ~panel.estimable[recent])
-    prices = np.fmin(*(each.ffill().to_numpy(dtype=float)[-1] for each in (closes, before_doubt)))
+    readings = [each.ffill().to_numpy(dtype=float)[-1] for each in (closes, before_doubt)]
+    prices = np.where(short, np.fmax(*readings), np.fmin(*readings))
     return np.where(np.isnan(panel.returns[-1]) & ~panel.members[-1], np.nan, prices)

@@ -94,7 +94,7 @@ def make_orders(
     doubted = (book.shares != 0) & panel.under_review[-1, columns]
     for ticker, price in zip(tickers[doubted], book.prices[doubted], strict=True):
         detail = (
-            f"{ticker} is valued at {price:,.2f}, the lower of its prices before and after its recent move"
+            f"{ticker} is valued at {price:,.2f}, the worse of its prices before and after its recent move"
         )
         events.append(Event("under review", detail))
     held = account.unpriced.to_numpy()
