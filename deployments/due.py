@@ -1,6 +1,7 @@
-"""Which rebalances a schedule owes at a given moment."""
+"""Which rebalances a schedule owes at a given moment, and whether the user's files have kept up."""
 
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -10,6 +11,7 @@ from ..core.data_settings import MarketName
 from ..core.errors import StaleDataError
 from ..core.strategy import Strategy
 from ..market.calendars import MARKETS, is_period_end, last_closed_session, schedule_rows, sessions
+from ..storage.runs import Run
 
 SETTLING = timedelta(minutes=30)
 """How long after the close its prices count as final."""
@@ -27,6 +29,11 @@ def last_day(market: MarketName | None, moment: datetime) -> date:
     if market is None:
         return moment.astimezone(ZoneInfo(timezone_name(None))).date()
     return last_closed_session(market, moment - SETTLING)
+
+
+def is_late(market: MarketName | None, due: date, moment: datetime) -> bool:
+    """Whether a later session has closed by `moment` or, with no calendar, a week has passed."""
+    return due + (timedelta() if market else SILENCE) < last_day(market, moment)
 
 
 def may_be_due(strategy: Strategy, published: date | None, through: date) -> bool:
@@ -57,3 +64,18 @@ def check_still_updated(dates: pd.DatetimeIndex, through: date) -> None:
     previous, last = dates.date[-2:]
     if through > last + (last - previous) + SILENCE:
         raise StaleDataError(f"The prices end on {last}, and it is now {through}. Update the file.")
+
+
+def check_holdings_updated(holdings: Path, latest: Run) -> None:
+    """Refuse a holdings file that is older than the last trades, since its orders would repeat them."""
+    trades = latest.path / "trades.parquet"
+    if not (trades.is_file() and holdings.is_file()):
+        return
+    if (
+        holdings.stat().st_mtime < trades.stat().st_mtime
+        and latest.table("trades")["shares"].to_numpy().any()
+    ):
+        raise StaleDataError(
+            f"{holdings} has not been saved since the trades of {latest.as_of} were published. "
+            "Update it or, if none of them was made, save it again as it is."
+        )

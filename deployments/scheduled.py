@@ -1,6 +1,7 @@
 """The flow that a schedule starts: it rebalances if a date is due."""
 
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import cast
 
 import pandas as pd
@@ -18,7 +19,7 @@ from ..portfolio.strategy_plan import plan_strategy
 from ..storage.runs import Store
 from ..tasks.alerts import Alerts, alert_on_failure
 from ..tasks.market_data import ingest_market
-from .due import check_still_updated, due_dates, last_day, may_be_due
+from .due import check_holdings_updated, check_still_updated, due_dates, is_late, last_day, may_be_due
 
 
 @flow(flow_run_name=run_name, persist_result=False)
@@ -28,7 +29,7 @@ def scheduled_rebalance(strategy: str, store: str, holdings: str | None = None) 
     Args:
         strategy: A TOML file, or sp500 or hsi.
         store: The folder for results.
-        holdings: A file with ticker and shares. By default, the last published portfolio.
+        holdings: A file with ticker and shares, and no cash. By default, the last published portfolio.
     """
     with alert_on_failure(strategy, "scheduled rebalance"):
         settings, target = load_strategy(strategy), Store.created(store)
@@ -39,9 +40,12 @@ def scheduled_rebalance(strategy: str, store: str, holdings: str | None = None) 
             owed = _owed(settings, target, latest and latest.as_of, through)
             if not owed:
                 return Completed(name="NotDue", message=f"Nothing is due up to {through}.")
+            if holdings and latest:
+                check_holdings_updated(Path(holdings), latest)
             rebalance(strategy, store, as_of=owed[-1], holdings=holdings)
-        if latest is not None:
-            _report_missed(settings, owed)
+        # A first run has skipped nothing, but its trades can be as old as any.
+        if latest or holdings:
+            _report_missed(settings, owed if latest else owed[-1:], has_trades=bool(holdings))
         return Completed(message=f"Published the rebalance of {owed[-1]}.")
 
 
@@ -56,11 +60,15 @@ def _owed(strategy: Strategy, store: Store, published: date | None, through: dat
     return owed
 
 
-def _report_missed(strategy: Strategy, owed: list[date]) -> None:
+def _report_missed(strategy: Strategy, owed: list[date], *, has_trades: bool) -> None:
     *skipped, newest = owed
     sentences = [f"Skipped: {list_some(skipped)}."] if skipped else []
-    if strategy.market is not None and newest < last_day(strategy.market, datetime.now(UTC)):
+    if is_late(strategy.market, newest, datetime.now(UTC)):
         sentences.append(f"{newest} was published late.")
+        if has_trades:
+            sentences.append(
+                "Its trades value today's holdings at that day's prices: run a rebalance for today instead."
+            )
     elif skipped:
         sentences.append(f"{newest} is now published.")
     if message := " ".join(sentences):

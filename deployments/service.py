@@ -23,6 +23,7 @@ from ..flows.rebalance import rebalance
 from ..market.calendars import MARKETS
 from ..storage.runs import Store
 from ..tasks.alerts import alert_on_failure
+from ..tasks.live_inputs import read_positions
 from ..tasks.server import Session
 from .due import timezone_name
 from .scheduled import scheduled_rebalance
@@ -96,6 +97,8 @@ def plan_service(
             raise InputError(f"There are holdings for {name!r}, which is not served. {suggest(name, served)}")
         if not _absolute(path).is_file():
             raise InputError(f"There is no holdings file {path}.")
+        # What no rebalance could read is refused now, and not on the evening that one is due.
+        read_positions(served[name].strategy, str(_absolute(path)), cash=0.0)
     return list(served.values())
 
 

@@ -21,12 +21,14 @@ def service(prefect_api, tmp_path, monkeypatch):
     """Runs the scheduled flow as if New York's evening of `day` were its scheduled time."""
     with webhook() as hook:
 
-        def run(day, settings=None, prices=LISTED):
+        def run(day, settings=None, prices=LISTED, holdings=None):
             chosen = {"market": "sp500", "estimation.methods": ["ledoit_wolf"], "alerts.webhook": hook.url}
             strategy = write_strategy(tmp_path, chosen | (settings or {}), prices)
             moment = datetime.fromisoformat(f"{day} 22:15").replace(tzinfo=UTC)
             monkeypatch.setattr("prefect.runtime.flow_run.get_scheduled_start_time", lambda: moment)
-            state = scheduled_rebalance(strategy, str(tmp_path / "store"), return_state=True)
+            state = scheduled_rebalance(
+                strategy, str(tmp_path / "store"), holdings and str(holdings), return_state=True
+            )
             state.result()
             return state.name
 
@@ -61,6 +63,26 @@ def test_a_stopped_publication_alerts_once(service, settings, last_price, error,
         service("2024-05-31", settings, LISTED.loc[:last_price])
     assert service.latest() is None
     assert [alert["event"] for alert in service.alerts] == [event]
+
+
+def test_trades_are_not_made_twice_from_a_holdings_file_that_was_not_updated(service, tmp_path):
+    held = tmp_path / "held.csv"
+    held.write_text("ticker,shares\nSIM01,5000\nSIM02,5000\n")
+    assert service("2024-04-30", holdings=held) == "Completed"
+    assert service("2024-05-15", holdings=held) == "NotDue"
+    with pytest.raises(StaleDataError, match=r"held\.csv has not been saved since the trades of 2024-04-30"):
+        service("2024-05-31", holdings=held)
+    assert (service.latest().as_of, service.alerts[-1]["event"]) == (date(2024, 4, 30), "stale_data")
+    held.touch()
+    assert service("2024-05-31", holdings=held) == "Completed"
+
+
+def test_even_a_first_trade_list_at_old_prices_alerts(service, tmp_path):
+    (tmp_path / "held.csv").write_text("ticker,shares\nSIM01,5000\nSIM02,5000\n")
+    service("2024-05-20", holdings=tmp_path / "held.csv")
+    (alert,) = service.alerts
+    assert alert["event"] == "missed"
+    assert alert["message"].startswith("2024-04-30 was published late. Its trades value today's holdings at")
 
 
 def test_a_file_with_no_market_follows_its_own_rows(service):
@@ -105,3 +127,13 @@ def test_prefect_yaml_declares_what_serve_deploys():
 def test_mistakes_are_refused_before_anything_is_served(sources, cron, holdings, message):
     with pytest.raises(InputError, match=message):
         plan_service(sources, Path("store"), cron, holdings)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "message"),
+    [("hsi", "0700.HK,100", "board lots"), ("sp500", "KO,1\nCash,5000", "is cash")],
+)
+def test_holdings_that_no_rebalance_could_use_are_refused_at_the_start(tmp_path, name, rows, message):
+    (tmp_path / "held.csv").write_text(f"ticker,shares\n{rows}\n")
+    with pytest.raises(InputError, match=message):
+        plan_service([name], Path("store"), None, {name: tmp_path / "held.csv"})
