@@ -43,7 +43,10 @@ def fires_in_a_moment(api_url, deployment):
     start = datetime.now(UTC) + timedelta(seconds=4)
     yearly = {"schedule": {"interval": 365 * 86_400, "anchor_date": start.isoformat()}}
     place = f"{api_url}/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}"
-    httpx.patch(place, json=yearly, timeout=60).raise_for_status()
+    reply = httpx.patch(place, json=yearly, timeout=60)
+    if reply.status_code == httpx.codes.SERVICE_UNAVAILABLE:  # Prefect's request to try again.
+        return False
+    reply.raise_for_status()
     eventually(lambda: datetime.now(UTC) > start + timedelta(seconds=1))
     return any(
         run["deployment_id"] == deployment["id"]
@@ -66,6 +69,8 @@ def service(tmp_path_factory):
     env = own_home(folder / "home") | {
         "PREFECT_RUNNER_POLL_FREQUENCY": 1,
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 1,
+        # The daily ingest, at 18:45 on the machine's clock, must not fire during the test.
+        "TZ": "Asia/Tokyo" if datetime.now(UTC).hour == 18 else "UTC",
     }
     with webhook() as hook:
         common = {"estimation.methods": ["ledoit_wolf"], "alerts.webhook": hook.url}
@@ -110,7 +115,8 @@ def check_the_scheduled_run(service):
 def check_the_alert(service):
     failed = finished_run(service.api, "broken scheduled-rebalance")
     assert failed["state_type"] == "FAILED"
-    (alert,) = service.hook.received
+    alert, late = sorted(service.hook.received, key=lambda alert: alert["strategy"])
+    assert (late["event"], late["strategy"]) == ("missed", "small")  # Its prices end in 2024.
     assert (alert["event"], alert["strategy"]) == ("failed", "broken")
     assert "garbled.csv" in alert["message"]
     shown = [read_api(service.api, kind) for kind in ("flow_runs", "deployments", "logs", "artifacts")]
@@ -152,4 +158,4 @@ def test_the_service_from_start_to_stop(service):
     assert (service.process.returncode, output) == (0, "")
     assert "Traceback" not in errors
     eventually(lambda: have_ended(members))
-    assert len(service.hook.received) == 1
+    assert len(service.hook.received) == 2
