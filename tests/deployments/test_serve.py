@@ -99,8 +99,9 @@ def check_the_scheduled_run(service):
     )
 
     run = finished_run(service.api, "small rebalance 2024-12-31")
-    tasks = read_api(service.api, "task_runs", run["id"])
-    assert any(re.match(r"ledoit_wolf.*2024-12-31", task["name"]) for task in tasks)
+    # The server writes task runs once a second, so they can appear after their flow has ended.
+    tasks = partial(read_api, service.api, "task_runs", run["id"])
+    eventually(lambda: any(re.match(r"ledoit_wolf.*2024-12-31", task["name"]) for task in tasks()), 30)
     artifacts = read_api(service.api, "artifacts", run["id"])
     assert {artifact["key"] or artifact["data"] for artifact in artifacts} == {
         100,
