@@ -29,7 +29,7 @@ def scheduled_rebalance(strategy: str, store: str, holdings: str | None = None) 
     Args:
         strategy: A TOML file, or sp500 or hsi.
         store: The folder for results.
-        holdings: A file with ticker and shares, and no cash. By default, the last published portfolio.
+        holdings: A file with ticker and shares, and a row $CASH. By default, the last published portfolio.
     """
     with alert_on_failure(strategy, "scheduled rebalance"):
         settings, target = load_strategy(strategy), Store.created(store)

@@ -43,7 +43,7 @@ def rebalance(
     """
     with alert_on_failure(strategy or "", "rebalance"):
         settings, target = load_strategy(strategy, overrides), Store.created(store)
-        positions, lots = read_positions(settings, holdings, cash)
+        positions, cash, lots = read_positions(settings, holdings, cash)
         (market, snapshot), tickers = fresh_market(settings, target, as_of)
         plan = plan_strategy(settings, market, tickers)
         traded, today = traded_method(settings, plan), plan.panel.last_row

@@ -8,7 +8,7 @@ import pandas as pd
 from ..core.errors import InputError, StaleDataError
 from ..core.strategy import Strategy
 from ..market.calendars import last_closed_session
-from ..market.files import read_holdings, read_lots
+from ..market.files import CASH_ROW, read_holdings, read_lots
 from ..market.hindsight import known_on
 from ..market.validation.freshness import check_fresh
 from ..portfolio.account import Account, drifted_weights
@@ -38,18 +38,24 @@ def fresh_market(strategy: Strategy, store: Store, as_of: date | None) -> tuple[
 
 def read_positions(
     strategy: Strategy, holdings: str | None, cash: float
-) -> tuple[pd.Series | None, pd.Series | None]:
-    """Shares and board lots by ticker. Cash alone is an account with no positions."""
+) -> tuple[pd.Series | None, float, pd.Series | None]:
+    """Shares by ticker, the cash, and board lots by ticker. Cash alone is an account with no positions."""
     if holdings is None and not cash:
-        return None, None
+        return None, cash, None
     if strategy.data.returns is not None:
         raise InputError("Trades need prices, and the strategy gives returns: set data.prices.")
     if strategy.market == "hsi" and strategy.orders.lots is None:
-        raise InputError(
-            "Hong Kong orders need board lots: give a file with ticker and lot as --lots or orders.lots."
-        )
+        raise InputError("Hong Kong orders need board lots: set orders.lots to a file with ticker and lot.")
     positions = pd.Series(dtype=float) if holdings is None else read_holdings(Path(holdings), strategy.data)
-    return positions, None if strategy.orders.lots is None else read_lots(strategy.orders.lots, strategy.data)
+    if CASH_ROW in positions:
+        if cash:
+            raise InputError(f"The cash is given twice: as --cash, and in the row {CASH_ROW} of {holdings}.")
+        cash = float(positions.pop(CASH_ROW))
+    return (
+        positions,
+        cash,
+        None if strategy.orders.lots is None else read_lots(strategy.orders.lots, strategy.data),
+    )
 
 
 def starting_point(

@@ -8,16 +8,22 @@ from .lists import DEFAULTS, add_up, is_cash, read_amounts
 from .reader import Source, read_table
 from .table import Table
 
+CASH_ROW = "$CASH"
+"""Unlike CASH and USD it is no stock's ticker, so its `shares` can only be an amount."""
+
 _SHORT, _LONG = ("short", "s", "sell"), ("long", "l", "buy", "b", "")
 
 
 def read_holdings(source: Source, settings: DataSettings = DEFAULTS) -> pd.Series:
-    """Shares by ticker, negative for a short position. Rows of one ticker are its lots, and add up."""
+    """Shares by ticker, negative for a short position. Rows of one ticker are its lots, and add up.
+
+    Any cash is under `CASH_ROW`.
+    """
     table = read_table(source, "ticker", "holdings", settings, may_be_empty=True)
     column = table.require("shares")
-    table.refuse(
-        is_cash(table), table.key_column, "is cash, not a stock. Remove the row, and give it as --cash."
-    )
+    is_amount = table.words(table.key_column) == CASH_ROW.lower()
+    remedy = f"Name the row {CASH_ROW} with the amount as its shares, or remove it and give --cash."
+    table.refuse(is_cash(table) & ~is_amount, table.key_column, f"is cash, not a stock. {remedy}")
     table, shares = read_amounts(table, column)
     if (side := table.find("side")) is not None:
         sides = table.words(side)
@@ -25,7 +31,7 @@ def read_holdings(source: Source, settings: DataSettings = DEFAULTS) -> pd.Serie
         shares = np.where(np.isin(sides, _SHORT), -np.abs(shares), shares)
     else:
         _refuse_unnamed_sides(table, shares)
-    return add_up(table, shares, "shares")
+    return add_up(table, shares, "shares").rename(lambda name: CASH_ROW if name.upper() == CASH_ROW else name)
 
 
 def _refuse_unnamed_sides(table: Table, shares: np.ndarray) -> None:

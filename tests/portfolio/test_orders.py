@@ -3,6 +3,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from covpool.core.errors import InputError
 from covpool.flows.rebalance import rebalance
 from support.strategies import MARKET, manifest, table, write_strategy
 
@@ -22,6 +23,16 @@ def run(folder, shares, cash, prices=None):
 @pytest.mark.parametrize(("cash", "is_said"), [(0.0, True), (5_000.0, False)])
 def test_trades_that_assume_no_cash_say_so(tmp_path, cash, is_said):
     assert ("no cash" in table(run(tmp_path, 1000, cash), "events")["kind"].tolist()) == is_said
+
+
+def test_a_cash_row_is_the_same_as_the_cash_option(tmp_path):
+    expected = run(tmp_path, 1000, 12_500.5)
+    held = tmp_path / "held.csv"
+    held.write_text(f'ticker,shares\n$Cash,"12,500.50"\n{STOCK},1000\n')
+    arguments = str(next(tmp_path.glob("*.toml"))), str(tmp_path / "other"), date(2024, 11, 29), str(held)
+    pd.testing.assert_frame_equal(table(rebalance(*arguments).path, "trades"), table(expected, "trades"))
+    with pytest.raises(InputError, match="cash is given twice"):
+        rebalance(*arguments, cash=100.0)
 
 
 @pytest.mark.parametrize("factor", [0.1, 4])
