@@ -30,7 +30,7 @@ def load_strategy(source: str | Path | None, overrides: Overrides | None = None)
     `overrides` replace settings by their dotted names, such as "estimation.window".
     """
     path = None if source is None else READY_STRATEGIES.get(str(source), Path(source).expanduser())
-    values = {} if path is None else {"name": name_after(path), **_read_toml(path)}
+    values = {} if path is None else {"name": name_after(path), **read_toml(path)}
     for name, value in (overrides or {}).items():
         table, _, key = name.rpartition(".")
         target = values.setdefault(table, {}) if table else values
@@ -41,7 +41,7 @@ def load_strategy(source: str | Path | None, overrides: Overrides | None = None)
     return parse_settings(Strategy, values, path.parent, origin=path.name)
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -6,7 +6,6 @@ import logging
 import os
 import subprocess
 import sys
-import tomllib
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,9 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ..core.errors import CovpoolError, GuardError, StaleDataError
+from ..core.errors import CovpoolError, GuardError, InputError, StaleDataError
 from ..core.strategy import Strategy
-from ..core.strategy_file import READY_STRATEGIES, name_after
+from ..core.strategy_file import READY_STRATEGIES, name_after, read_toml
 from . import watchdog
 from .watchdog import Request
 
@@ -51,8 +50,8 @@ class Alerts:
         else:
             path = READY_STRATEGIES.get(str(strategy), Path(strategy).expanduser())
             name = name_after(path)
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            with suppress(InputError, KeyError, TypeError):
+                values = read_toml(path)
                 name = str(values.get("name", name))
                 webhook = str(values["alerts"]["webhook"])
         return cls(name, action, webhook or os.environ.get("COVPOOL_WEBHOOK"))
