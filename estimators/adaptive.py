@@ -9,9 +9,9 @@ from pydantic import Field
 
 from ..core.errors import InputError
 from .adaptive_correlation import residual_correlation
-from .adaptive_decay import TRADING_DAYS, decay_weights, infer_periods_per_year, running_means
 from .base import CovarianceEstimator
 from .completion import complete_window
+from .decay import decay_weights, infer_periods_per_year, rows_for_days, running_means
 from .moments import gram, squared_norms, standardise
 
 MARKET_REVERSION = 0.25
@@ -42,8 +42,7 @@ class HalfLives(NamedTuple):
 
     @classmethod
     def at(cls, periods_per_year: float) -> Self:
-        """The best half-life for tracking a random walk, in rows, grows as the root of the frequency."""
-        return cls(*(days * (periods_per_year / TRADING_DAYS) ** 0.5 for days in cls()))
+        return cls(*(rows_for_days(days, periods_per_year) for days in cls()))
 
 
 class Adaptive(CovarianceEstimator):

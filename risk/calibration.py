@@ -9,13 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..estimators.decay import decay_weights, rows_for_days
+
 RECORD_YEARS = 5.0
 HALF_LIFE_YEARS = 3.0
+# A model that has just been surprised tends to stay wrong for some weeks.
+RECENT_SHARE, RECENT_HALF_LIFE_DAYS = 0.15, 10
 # In typical sizes of z. A crash counts for much, but a bad price cannot spoil years of forecasts.
 FREAK = 10.0
 # In standard errors. See `_scale`.
 BURST_ALLOWANCE = 0.75
 
+_RECENT_CLIP = 3.0  # standard deviations, since a few days carry that share
 _LEAST_YEARS, _LEAST_PERIODS = 0.25, 12
 _TAILS = np.array([0.05, 0.01])
 # VaR and expected shortfall at those tails of a t distribution with 5 degrees of freedom and variance 1.
@@ -65,12 +70,13 @@ def _scale(z: np.ndarray, periods_per_year: float) -> float:
     rare bursts usually holds too few of them. It is the standard error from monthly blocks, beyond what
     independent normal returns would give.
     """
-    weights = np.exp2(np.arange(1 - len(z), 1) / (HALF_LIFE_YEARS * periods_per_year))
-    weights /= weights.sum()
+    weights = decay_weights(len(z), HALF_LIFE_YEARS * periods_per_year)
     variance, concentration = weights @ z**2, weights @ weights
     months = np.arange(0, len(z), max(1, round(periods_per_year / 12)))
     surprises = np.add.reduceat((weights * (z**2 / variance - 1))[::-1], months)
     bursts = math.sqrt(max(surprises @ surprises - 2 * concentration, 0))
+    recent = decay_weights(len(z), rows_for_days(RECENT_HALF_LIFE_DAYS, periods_per_year))
+    variance += RECENT_SHARE * (recent - weights) @ np.minimum(z**2, _RECENT_CLIP**2 * variance)
     return math.sqrt(variance * (1 + BURST_ALLOWANCE * bursts) / (1 - 2 * concentration))
 
 

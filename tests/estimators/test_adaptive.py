@@ -7,7 +7,7 @@ from covpool.core.errors import InputError
 from covpool.estimators import make_estimator
 from covpool.estimators.adaptive import Adaptive
 from covpool.estimators.adaptive_correlation import DRIFT_SHRINKAGE, residual_correlation
-from covpool.estimators.adaptive_decay import decay_weights, running_means
+from covpool.estimators.decay import decay_weights, running_means
 from covpool.estimators.moments import rescaled
 from covpool.estimators.nonlinear import qis_eigenvalues
 from support.factor_market import factor_market, least_variance

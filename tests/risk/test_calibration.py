@@ -45,6 +45,13 @@ def test_losses_come_from_the_losing_side():
     assert calibrate(0.1, -z, 252).var_99 > 2 * calibrate(0.1, z, 252).var_99
 
 
+def test_recent_surprises_count_for_more_than_those_of_last_quarter():
+    z = np.random.default_rng(0).standard_normal(1260)
+    z[-21:] = np.resize([2.5, -2.5], 21)
+    now, earlier = (calibrate(0.1, np.roll(z, -days), 252).forecast_vol for days in (0, 63))
+    assert 1.1 * earlier < now < 1.4 * earlier
+
+
 def test_one_freak_does_not_wreck_the_forecast():
     z = np.random.default_rng(0).standard_normal(1260)
     before, after = calibrate(0.1, z, 252), calibrate(0.1, np.append(z, -1e4), 252)

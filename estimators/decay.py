@@ -17,9 +17,14 @@ def infer_periods_per_year(dates: object) -> float:
     return float(_USUAL_FREQUENCIES[np.abs(np.log(_USUAL_FREQUENCIES * max(gap_days, 1) / 365)).argmin()])
 
 
+def rows_for_days(half_life_days: float, periods_per_year: float) -> float:
+    """The best half-life for tracking a random walk, in rows, grows as the root of the frequency."""
+    return half_life_days * (periods_per_year / TRADING_DAYS) ** 0.5
+
+
 def decay_weights(n_rows: int, half_life: float) -> np.ndarray:
     """They add up to 1, and the last row has the most."""
-    weights = 0.5 ** (np.arange(n_rows)[::-1] / half_life)
+    weights = np.exp2(np.arange(1 - n_rows, 1) / half_life)
     return weights / weights.sum()
 
 
