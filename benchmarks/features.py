@@ -1,15 +1,17 @@
 """Every feature through the interface that users call, on small and large simulated markets."""
 
 import argparse
+import json
 import math
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from timing import median_seconds, peer_walk, run_command, write_strategy
+from timing import median_seconds, peer_walk, run_command, serving, write_strategy
 
 from covpool.core.data_settings import DataSettings
 from covpool.core.errors import CovpoolError
@@ -17,6 +19,8 @@ from covpool.estimators import METHODS, make_estimator
 from covpool.market.files import read_market_files
 from covpool.market.simulation import simulate_market
 from covpool.portfolio import backtest
+from covpool.risk.report import render_report
+from covpool.studies.catalogue import STUDIES
 
 SIZES = {"20 x 1 year": (20, 252, 126), "500 x 8 years": (500, 2016, 756)}  # stocks, days, window
 PEER_HAS = (
@@ -103,12 +107,16 @@ def files(stocks: int, days: int, window: int) -> Timings:
             yield f"read `{path.name}`", f"{1e3 * seconds:.0f} ms"
 
 
-def commands(stocks: int, days: int, window: int) -> Timings:
+@contextmanager
+def strategy_folder(stocks: int, days: int, window: int) -> Iterator[tuple[Path, str]]:
     with tempfile.TemporaryDirectory() as name:
-        folder, market = Path(name), simulate_market(stocks, days, seed=7)
-        market.write(folder)
+        simulate_market(stocks, days, seed=7).write(Path(name))
         data = 'data = { prices = "prices.parquet", sectors = "sectors.csv", risk_free = "rates.csv" }'
-        strategy = write_strategy(folder, "plan", data, f"estimation.window = {window}")
+        yield Path(name), write_strategy(Path(name), "plan", data, f"estimation.window = {window}")
+
+
+def commands(stocks: int, days: int, window: int) -> Timings:
+    with strategy_folder(stocks, days, window) as (folder, strategy):
         for title, *arguments in (
             ("`ingest`", "ingest"),
             ("`backfill`, six methods", "backfill", "--end", "2024-11-29"),
@@ -127,9 +135,34 @@ def commands(stocks: int, days: int, window: int) -> Timings:
             ("`rebalance`, a month later", "rebalance", "--as-of", "2024-12-31", "--store", "live"),
         ):
             yield title, f"{run_command(folder, *arguments, strategy).seconds:.1f} s"
+        for kind in ("backfill", "rebalance"):
+            path = max(folder.glob(f"*/plan/{kind}s/*"))
+            tables = {each.stem: pd.read_parquet(each) for each in path.glob("*.parquet")}
+            render = partial(render_report, json.loads((path / "manifest.json").read_text()), tables)
+            yield f"the report of a {kind}", f"{1e3 * median_seconds(render):.0f} ms"
 
 
-GROUPS = {group.__name__: group for group in (estimators, portfolios, files, commands)}
+def ui(stocks: int, days: int, window: int) -> Timings:
+    """From the request to the run's end, on a service that is up. The wait for its next poll varies."""
+    with strategy_folder(stocks, days, window) as (folder, strategy), serving(folder, strategy) as start:
+        yield "`backfill` from the UI, six methods", f"{median_seconds(partial(start, 'backfill'), 1):.1f} s"
+        yield "`backfill` from the UI, unchanged", f"{median_seconds(partial(start, 'backfill'), 5):.1f} s"
+
+
+def studies(stocks: int, days: int, window: int) -> Timings:
+    """The small size is `--quick`, and the large one is the paper's."""
+    options = ["--quick"] if days == 252 else []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        simulate_market(50, 492, seed=7, ragged=False).prices.to_parquet(folder / "hsi.parquet")
+        monthly = simulate_market(68, 5700, seed=7, ragged=False).prices.resample("ME").last()
+        monthly.to_parquet(folder / "monthly-portfolios.parquet")
+        for key, study in STUDIES.items():
+            prices = ["--prices", f"{key}.parquet"] if study.prices else []
+            yield f"`study {key}`", f"{run_command(folder, 'study', key, *options, *prices).seconds:.1f} s"
+
+
+GROUPS = {group.__name__: group for group in (estimators, portfolios, files, commands, ui, studies)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -6,11 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import httpx
 import numpy as np
 import pandas as pd
 import psutil
@@ -50,12 +51,11 @@ def peer_walk(peer: str, returns: pd.DataFrame, **task: Any) -> tuple[float, np.
 def run_command(folder: Path, *arguments: object, prefix: Sequence[str] = ()) -> Finished:
     """Run covpool from a cold start: Prefect's home is empty, and no server is running."""
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as errors:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
         began, peak = time.perf_counter(), 0
         process = subprocess.Popen(
             [*prefix, COVPOOL, *map(str, arguments)],
             cwd=folder,
-            env=environment | {"PREFECT_HOME": home},
+            env=_environment(home),
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
@@ -73,6 +73,38 @@ def run_command(folder: Path, *arguments: object, prefix: Sequence[str] = ()) ->
             errors.seek(0)
             raise RuntimeError(f"covpool {arguments} failed:\n{errors.read()}")
     return Finished(seconds, peak / 1e9, output)
+
+
+@contextmanager
+def serving(folder: Path, strategy: str) -> Iterator[Callable[[str], None]]:
+    """Run `covpool serve`. Gives a function that starts a flow by the UI's own request, and waits for its end."""
+    with subprocess.Popen(
+        [COVPOOL, "serve", strategy, "--port", "0", "--cron", "0 0 29 2 *", "--store", "served"],
+        cwd=folder,
+        env=_environment(str(folder / "home")),
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        address = next(line for line in process.stderr if line.startswith("Serving at")).split()[2]
+        api = httpx.Client(base_url=f"{address.rstrip('.')}/api", trust_env=False, timeout=60)
+
+        def start(flow: str) -> None:
+            deployment = api.get(f"/deployments/name/{flow}/{Path(strategy).stem}").json()["id"]
+            run = api.post(f"/deployments/{deployment}/create_flow_run", json={}).json()["id"]
+            while (state := api.get(f"/flow_runs/{run}").json()["state_type"]) != "COMPLETED":
+                if state in ("FAILED", "CRASHED"):
+                    raise RuntimeError(f"The {flow} ended as {state}.")
+                time.sleep(0.2)
+
+        try:
+            yield start
+        finally:
+            process.terminate()
+
+
+def _environment(home: str) -> dict[str, str]:
+    others = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    return others | {"PREFECT_HOME": home}
 
 
 def write_strategy(folder: Path, name: str, *lines: str) -> str:
