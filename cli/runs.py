@@ -1,21 +1,17 @@
 """Running a flow from the command line."""
 
-import ctypes
-import gc
-import platform
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.machine import prepare_for_arrays
 from ..core.result import MethodsFailedError
 from ..core.strategy_file import load_strategy, name_after
 from ..tasks.alerts import alert_on_failure
 from ..tasks.preflight import check_before_start
 from ..tasks.server import prefect_session
 from .output import progress_bars, show_result
-
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
 def run_flow(
@@ -31,15 +27,12 @@ def run_flow(
     parameters = {key: _absolute(value) for key, value in parameters.items()}
 
     with alert_on_failure(strategy or overrides["name"], name):
-        gc.disable()  # collections during the imports take a second and find nothing
         check_before_start(load_strategy(strategy, overrides))
         with progress_bars(), prefect_session() as session:
             # These imports take as long as the server's start, and run beside it.
-            flow = getattr(import_module(f"..flows.{name}", __package__), name)
-            import_module("great_expectations")
-            _keep_freed_memory()
-            gc.freeze()
-            gc.enable()
+            with prepare_for_arrays():
+                flow = getattr(import_module(f"..flows.{name}", __package__), name)
+                import_module("great_expectations")
             session.wait()
             try:
                 result, failure = (
@@ -52,13 +45,6 @@ def run_flow(
         show_result(result, as_json)
         if failure is not None:
             raise failure
-
-
-def _keep_freed_memory() -> None:
-    """glibc gives each freed matrix back to the system, and faulting the next one in stalls every thread."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, megabytes in ((_M_TRIM_THRESHOLD, 256), (_M_TOP_PAD, 64), (_M_MMAP_THRESHOLD, 32)):
-            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def _absolute(value: Any) -> Any:

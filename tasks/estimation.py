@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
@@ -13,6 +14,7 @@ from prefect.futures import PrefectFuture
 
 from ..core.errors import CovpoolError, InfeasibleError, StoreError
 from ..core.operation_settings import ComputeSettings
+from ..core.processes import Helpers
 from ..core.progress import report_progress
 from ..portfolio.decider import Decider, Workers
 from ..portfolio.jobs import Job, JobResult
@@ -30,8 +32,8 @@ LastStep = Callable[[Walk, Decider], Step]
 
 
 @task(name="estimate", task_run_name="{title}", cache_policy=NO_CACHE, persist_result=False)
-def estimate(job: Opaque[Job], title: str) -> Opaque[JobResult]:
-    return Opaque(job.peek().run())
+def estimate(work: Opaque[Callable[[], JobResult]], title: str) -> Opaque[JobResult]:
+    return Opaque(work.peek()())
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,15 @@ class _Submitted:
 
 @contextmanager
 def estimation_workers(compute: ComputeSettings) -> Generator[Workers]:
-    with one_blas_thread(), fan_out(compute) as pool:
+    with (
+        one_blas_thread(),
+        fan_out(compute) as pool,
+        Helpers(0 if compute.dask else pool.workers - 1, Job.__module__) as helpers,
+    ):
 
         def submit(job: Job) -> _Submitted:
-            return _Submitted(pool.submit(estimate, job=Opaque(job), title=job.title))
+            work = job.run if compute.dask else partial(helpers.run, job.run)
+            return _Submitted(pool.submit(estimate, work=Opaque(work), title=job.title))
 
         yield Workers(submit, pool.workers, compute.windows_per_task, compute.dask not in (None, "local"))
 
