@@ -8,6 +8,7 @@ import numpy as np
 from .base import CovarianceEstimator
 from .duplicates import estimate_without_duplicates
 from .moments import add_to_diagonal, clipped_ratio, gram, inner, squared_norms
+from .overlap import window_covariance
 from .targets import ConstantCorrelation, SingleFactor
 
 
@@ -18,10 +19,9 @@ def shrink_to_mean_variance(sample: np.ndarray, intensity: float) -> np.ndarray:
     return add_to_diagonal(sample, intensity * mean_variance)
 
 
-def shrink_to_identity(centred: np.ndarray) -> tuple[np.ndarray, float]:
+def shrink_to_identity(sample: np.ndarray, centred: np.ndarray) -> tuple[np.ndarray, float]:
     """The estimate and its intensity."""
     n = len(centred) - 1
-    sample = gram(centred, n)
     norms, size = squared_norms(centred), inner(sample, sample)
     distance = size - sample.trace() ** 2 / len(sample)
     intensity = clipped_ratio(inner(norms, norms) / n - size, n * distance)
@@ -76,7 +76,8 @@ class LedoitWolf(CovarianceEstimator):
     """
 
     def _estimate(self, returns: np.ndarray, sectors: np.ndarray | None) -> np.ndarray:
-        covariance, self.diagnostics_["shrinkage", ""] = shrink_to_identity(returns - self.location_)
+        sample, centred = window_covariance(returns, self.location_)
+        covariance, self.diagnostics_["shrinkage", ""] = shrink_to_identity(sample, centred)
         return covariance
 
 

@@ -9,18 +9,23 @@ from pydantic import Field
 from .base import CovarianceEstimator
 from .checks import checked_returns, refuse_constant
 from .ledoit_wolf import shrink_to_mean_variance
-from .moments import add_to_diagonal, clipped_ratio, gram, inner, rescaled, squared_norms, standardise
+from .moments import add_to_diagonal, clipped_ratio, gram, inner, rescaled, squared_norms
 from .options import Fraction
+from .overlap import window_covariance
 from .targets import NAMED_TARGETS, Matrix, given_target
 
 TargetName = Literal["identity", "single_factor", "constant_correlation"]
 
 
+def _squared_error(sample: np.ndarray, centred: np.ndarray) -> float:
+    """b = sum ||x x' - S||^2 / N^2, the estimate of S's squared error."""
+    n_rows, norms = len(centred), squared_norms(centred)
+    return float(norms @ norms - (n_rows - 2) * inner(sample, sample)) / n_rows**2
+
+
 def _sample_and_error(centred: np.ndarray) -> tuple[np.ndarray, float]:
-    """S, and b = sum ||x x' - S||^2 / N^2, the estimate of its squared error."""
-    n_rows = len(centred)
-    sample, norms = gram(centred, n_rows - 1), squared_norms(centred)
-    return sample, float(norms @ norms - (n_rows - 2) * inner(sample, sample)) / n_rows**2
+    sample = gram(centred, len(centred) - 1)
+    return sample, _squared_error(sample, centred)
 
 
 def filtered_intensity(intensities: Sequence[float], smoothing: float) -> float:
@@ -90,15 +95,18 @@ class RCME(CovarianceEstimator):
         returns, labels, means = checked_returns(X)
         self.check_shape(*returns.shape)
         refuse_constant(returns, labels, means)
-        return self._parts(returns)[2]
+        return self._parts(returns, means)[2]
 
-    def _parts(self, returns: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
+    def _parts(
+        self, returns: np.ndarray, means: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
         """S, T - S, Ledoit's intensity, and the scale of each column."""
+        (sample, centred), scales = window_covariance(returns, means), np.ones(len(means))
         if self.standardise:
-            centred, scales = standardise(returns)
-        else:
-            centred, scales = returns - returns.mean(axis=0), np.ones(returns.shape[1])
-        sample, error = _sample_and_error(centred)
+            scales = np.sqrt(sample.diagonal())
+            centred /= scales
+            sample /= np.outer(scales, scales)
+        error = _squared_error(sample, centred)
         gap = self._target(centred)
         gap -= sample
         return sample, gap, clipped_ratio(error, inner(gap, gap)), scales
@@ -114,7 +122,7 @@ class RCME(CovarianceEstimator):
         )
 
     def _estimate(self, returns: np.ndarray, sectors: np.ndarray | None) -> np.ndarray:
-        sample, gap, intensity, scales = self._parts(returns)
+        sample, gap, intensity, scales = self._parts(returns, self.location_)
         if self.smoothing:
             self.diagnostics_["unfiltered_shrinkage", ""] = intensity
             intensity = filtered_intensity([*self._earlier[-self.lookback :], intensity], self.smoothing)

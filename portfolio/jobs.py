@@ -12,6 +12,7 @@ import pandas as pd
 from ..core.errors import CovpoolError, EstimationError
 from ..core.strategy import Mandate
 from ..estimators.completion import complete_window
+from ..estimators.overlap import consecutive_windows
 from .assets import Assets
 from .decision import Decision, decide
 from .methods import Estimate, Method
@@ -67,7 +68,7 @@ class Job:
         began, outputs = time.perf_counter(), []
         statistics: dict[int, float] = {}
         means = self.mandate.means if self.mandate.objective in NEED_MEANS else None
-        with one_blas_thread():
+        with one_blas_thread(), consecutive_windows():
             for day, window, earlier, assets, optimise in self.items:
                 with naming(self.method, day):
                     for each in earlier:
