@@ -47,7 +47,7 @@ def _weiszfeld(samples: np.ndarray) -> np.ndarray:
     spread = np.sqrt(norms) @ shares.mT
     least = np.maximum((1e-12 * spread) ** 2, np.finfo(float).tiny)
     nearest = norms.min(axis=2, keepdims=True)
-    shift = np.zeros_like(mean)
+    shift, move, step = np.zeros((3, *mean.shape), dtype=mean.dtype)
     for _ in range(_MOST_MEDIAN_STEPS):
         # Expanding the square saves an n x p temporary, but loses digits for rows near the median.
         length = squared_norms(shift)[:, None]
@@ -56,11 +56,14 @@ def _weiszfeld(samples: np.ndarray) -> np.ndarray:
         else:
             squares = np.maximum(squared_norms(centred - shift)[:, None], least)
         weights = counted / np.sqrt(squares)
-        step = weights @ centred / weights.sum(axis=2, keepdims=True) - shift
-        shift += step
+        step, before = weights @ centred / weights.sum(axis=2, keepdims=True) - shift, step
         if (squared_norms(step)[:, None] <= (1e-9 * spread) ** 2).all():
             break
-    return mean + shift
+        # The secant's stride. Any from 1 to under 2 still lowers the total distance.
+        travel, slowing = squared_norms(move)[:, None], (move.conj() @ (before - step).mT).real
+        move = step * np.clip(travel / np.where(slowing > 0, slowing, np.inf), 1, 1.9)
+        shift += move
+    return mean + shift + step
 
 
 @dataclass(frozen=True)
