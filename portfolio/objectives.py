@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -45,10 +45,16 @@ def _max_sharpe(solver: Solver, means: np.ndarray) -> np.ndarray:
     """The efficient portfolio whose risk tolerance t equals its variance over its return after costs."""
     from scipy.optimize import brentq
 
+    @cache
+    def efficient(tolerance: float) -> np.ndarray:
+        return solver.solve(-tolerance * means, tolerance)
+
     def tangency_gap(tolerance: float) -> float:
-        weights = solver.solve(-tolerance * means, tolerance)
-        reward = means @ weights - solver.problem.cost(weights)
-        return tolerance * reward - weights @ solver.problem.covariance @ weights
+        """It is piecewise linear, so a secant lands on its root, to rounding."""
+        weights = efficient(tolerance)
+        variance = weights @ solver.problem.covariance @ weights
+        gap = tolerance * (means @ weights - solver.problem.cost(weights)) - variance
+        return gap if abs(gap) > 1e-13 * variance else 0.0
 
     low, high = solver.problem.box
     if not means.any() or ((low >= 0).all() and (means[high > 0] <= 0).all()):
@@ -56,8 +62,7 @@ def _max_sharpe(solver: Solver, means: np.ndarray) -> np.ndarray:
     below, above = 0.0, 0.25 / (solver.problem.scale * np.abs(means).max())
     for _ in range(_SHARPE_SEARCH_STEPS):
         if tangency_gap(above) > 0:
-            tangency_gap(float(brentq(tangency_gap, below, above, xtol=1e-13 * above)))  # type: ignore[arg-type]
-            return np.asarray(solver.problem.start)
+            return efficient(float(brentq(tangency_gap, below, above, xtol=1e-13 * above)))  # type: ignore[arg-type]
         below, above = above, 4 * above
     return solver.fall_back("no portfolio within the limits has a highest positive Sharpe ratio")
 
