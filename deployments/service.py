@@ -32,6 +32,7 @@ INGEST_DELAY = timedelta(minutes=45)
 REBALANCE_DELAY = timedelta(minutes=75)
 CLOSE_WITHOUT_MARKET = time(18, 0)
 HEALTH_SECONDS = 1
+POLL_SECONDS = 1  # A run that is started in the UI waits for the next poll. Prefect's default is 10.
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def _absolute(path: Path) -> Path:
 def run_service(served: Sequence[Served], session: Session, announce: Callable[[str], None]) -> None:
     """Run the schedules until Ctrl-C or SIGTERM. `announce` gets the UI's address when all is ready."""
     api_url = session.wait()
-    runner = Runner(name="covpool")
+    runner = Runner(name="covpool", query_seconds=POLL_SECONDS)
     for one in served:
         _register(runner, one)
     watched = next((one for one in served if one.strategy.alerts.webhook), served[0]).strategy
