@@ -8,7 +8,7 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8  # from malloc.h
 
 
 def available_cores() -> int:
@@ -38,3 +38,4 @@ def prepare_for_arrays() -> Generator[None]:
     if platform.libc_ver()[0] == "glibc":
         for option, megabytes in ((_M_TRIM_THRESHOLD, 256), (_M_TOP_PAD, 64), (_M_MMAP_THRESHOLD, 32)):
             ctypes.CDLL(None).mallopt(option, megabytes << 20)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # so that any thread can use what another has freed

@@ -15,7 +15,7 @@ from .methods import Estimate, Method
 from .plan import Plan
 
 _JOB_SECONDS = 1.5
-_JOB_BYTES = 48e6
+_JOB_BYTES = 24e6
 _FIRST_JOB_WINDOWS = 2
 
 

@@ -55,7 +55,7 @@ class Ledger:
 
     def open(self, row: int, weights: np.ndarray) -> None:
         """Start with these weights at a row's close."""
-        held, silent = np.flatnonzero(weights), np.zeros(len(weights), dtype=int)
+        held, silent = np.flatnonzero(weights), np.zeros(len(weights), dtype=np.int32)
         priced = ~np.isnan(self.panel.returns[row::-1, held])
         silent[held] = np.where(priced.any(axis=0), priced.argmax(axis=0), row + 1)
         self._states = [_State(row, weights, silent, 0)]
