@@ -26,7 +26,8 @@ _BYTES_PER_HELPER = 3e8
 class Helpers:
     """Threads call `run`, up to one more of them than there are helpers. One call at a time runs here.
 
-    The helpers start once the calls have taken a while. Until they have imported `module`, all calls run here.
+    The helpers start at `start`, or once the calls have taken a while. Until they have imported `module`,
+    all calls run here.
     """
 
     def __init__(self, count: int, module: str) -> None:
@@ -55,12 +56,13 @@ class Helpers:
         finally:
             if is_first:
                 self._here.release()
-            self._note(time.perf_counter() - began)
+            self._seconds += time.perf_counter() - began
+            if self._seconds >= WORTHWHILE_SECONDS:
+                self.start()
 
-    def _note(self, seconds: float) -> None:
+    def start(self) -> None:
         with self._starting:
-            self._seconds += seconds
-            if self._count and self._pool is None and self._seconds >= WORTHWHILE_SECONDS:
+            if self._count and self._pool is None:
                 self._pool = ProcessPoolExecutor(
                     self._count,
                     initializer=_begin,

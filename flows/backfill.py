@@ -1,5 +1,6 @@
 """Walk every method forward over history, and compare them."""
 
+from contextlib import ExitStack
 from datetime import date
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..risk.run_tables import decision_tables, returns_table
 from ..storage.manifest import RunIdentity
 from ..storage.runs import Store
 from ..tasks.alerts import alert_on_failure
-from ..tasks.estimation import estimation_workers, walk_methods
+from ..tasks.estimation import estimation_workers, helper_processes, walk_methods
 from ..tasks.market_data import ingest_market
 from ..tasks.publication import conclude, publish_results, refuse_total_failure
 from .naming import run_name
@@ -36,9 +37,10 @@ def backfill(
         end: The last day. By default, the last in the data.
         overrides: Settings to replace, by dotted name.
     """
-    with alert_on_failure(strategy or "", "backfill"):
+    with alert_on_failure(strategy or "", "backfill"), ExitStack() as stack:
         settings, target = load_strategy(strategy, overrides), Store.created(store)
-        market, snapshot = ingest_market(settings, target, end)
+        helpers = stack.enter_context(helper_processes(settings.compute))
+        market, snapshot = ingest_market(settings, target, end, helpers)
         plan = plan_strategy(settings, market)
         traded = traded_method(settings, plan)
         rows, last_row = backfill_rows(plan, start, end)
@@ -47,7 +49,7 @@ def backfill(
         if identity.run(target).exists:
             return conclude(identity.run(target))
 
-        with estimation_workers(settings.compute) as workers:
+        with estimation_workers(settings.compute, helpers) as workers:
             plan.check(rows, workers.on_this_machine)
             walks = walk_methods(plan, rows.tolist(), workers, target)
         refuse_total_failure(plan, walks)

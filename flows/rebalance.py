@@ -16,7 +16,7 @@ from ..risk.live import check_guards, live_tables, order_totals
 from ..storage.manifest import RunIdentity
 from ..storage.runs import Store
 from ..tasks.alerts import alert_on_failure
-from ..tasks.estimation import estimation_workers, walk_methods
+from ..tasks.estimation import estimation_workers, helper_processes, walk_methods
 from ..tasks.live_inputs import fresh_market, read_positions, starting_point
 from ..tasks.publication import conclude, publish_results
 from .naming import run_name
@@ -57,7 +57,7 @@ def rebalance(
             check_guards(settings.guards, run.table("risk"), traded.label)
         else:
             step = LiveStep(plan, traded, start.weights, start.account and start.account.value)
-            with estimation_workers(settings.compute) as workers:
+            with estimation_workers(settings.compute, helper_processes(settings.compute)) as workers:
                 plan.check(np.array([today]), workers.on_this_machine)
                 record = record_rows(plan, RECORD_YEARS, workers.on_this_machine).tolist()
                 walks = walk_methods(plan, record, workers, target, step, essential=traded)

@@ -13,6 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
 from ..core.errors import CovpoolError, InfeasibleError, StoreError
+from ..core.machine import available_cores
 from ..core.operation_settings import ComputeSettings
 from ..core.processes import Helpers
 from ..core.progress import report_progress
@@ -44,13 +45,14 @@ class _Submitted:
         return self.future.result().take()
 
 
+def helper_processes(compute: ComputeSettings) -> Helpers:
+    """Where the threads send their jobs. Dask has processes of its own."""
+    return Helpers(0 if compute.dask else (compute.workers or available_cores()) - 1, Job.__module__)
+
+
 @contextmanager
-def estimation_workers(compute: ComputeSettings) -> Generator[Workers]:
-    with (
-        one_blas_thread(),
-        fan_out(compute) as pool,
-        Helpers(0 if compute.dask else pool.workers - 1, Job.__module__) as helpers,
-    ):
+def estimation_workers(compute: ComputeSettings, helpers: Helpers) -> Generator[Workers]:
+    with one_blas_thread(), fan_out(compute) as pool, helpers:
 
         def submit(job: Job) -> _Submitted:
             work = job.run if compute.dask else partial(helpers.run, job.run)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from ..core.processes import Helpers
 from ..core.progress import report_progress
 from ..core.strategy import Strategy
 from ..market.data import MarketData, RawMarket
@@ -15,6 +16,8 @@ from ..market.load import validate_market
 from ..storage.runs import Store
 from .opaque import Opaque
 
+_LARGE_PANEL = 1_000_000  # prices: their validation takes about as long as a helper's start
+
 
 class Ingested(NamedTuple):
     market: MarketData
@@ -22,12 +25,16 @@ class Ingested(NamedTuple):
     """The id of the download. None for data from files."""
 
 
-def ingest_market(strategy: Strategy, store: Store, needed_through: date | None = None) -> Ingested:
-    """Download what is new, or read the files, and validate."""
+def ingest_market(
+    strategy: Strategy, store: Store, needed_through: date | None = None, helpers: Helpers | None = None
+) -> Ingested:
+    """Download what is new, or read the files, and validate. `helpers` may start on the idle cores meanwhile."""
     report_progress("Reading market data", 0, 2)
     fetched = _fetch(Opaque(strategy), Opaque(store), needed_through)
     report_progress("Reading market data", 1, 2)
     raw, snapshot = fetched.take()
+    if helpers and raw.prices.size >= _LARGE_PANEL:
+        helpers.start()
     market = _validate(Opaque(raw), Opaque(strategy)).take()
     report_progress("Reading market data", 2, 2)
     return Ingested(market, snapshot)
