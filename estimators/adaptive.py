@@ -156,7 +156,7 @@ class _Regression(NamedTuple):
 def _market_variance(market: np.ndarray, lives: HalfLives) -> float:
     """The recent variance, part of the way back to its long-run level."""
     recent, usual = (
-        decay_weights(len(market), life) @ market**2 for life in (lives.volatility, lives.structure)
+        float(decay_weights(len(market), life) @ market**2) for life in (lives.volatility, lives.structure)
     )
     return recent ** (1 - MARKET_REVERSION) * usual**MARKET_REVERSION * len(market) / (len(market) - 1)
 

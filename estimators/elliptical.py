@@ -47,7 +47,7 @@ def _weiszfeld(samples: np.ndarray) -> np.ndarray:
     spread = np.sqrt(norms) @ shares.mT
     least = np.maximum((1e-12 * spread) ** 2, np.finfo(float).tiny)
     nearest = norms.min(axis=2, keepdims=True)
-    shift, move, step = np.zeros((3, *mean.shape), dtype=mean.dtype)
+    shift, move, step = (np.zeros_like(mean) for _ in range(3))
     for _ in range(_MOST_MEDIAN_STEPS):
         # Expanding the square saves an n x p temporary, but loses digits for rows near the median.
         length = squared_norms(shift)[:, None]

@@ -35,9 +35,10 @@ def allocate(
     mandate: Mandate,
     assets: Assets,
     solver_name: SolverName = "auto",
+    guess: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[Event], list[Binding]]:
     """The mandate's weights, checked against its limits independently of the solver."""
-    solver = Solver(covariance, mandate, assets, solver_name)
+    solver = Solver(covariance, mandate, assets, solver_name, guess)
     weights = OBJECTIVES[mandate.objective](solver, means)
     for limit in solver.problem.broken(weights):
         raise SolverError(

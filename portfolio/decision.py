@@ -32,6 +32,10 @@ class Decision:
     def model_vol(self) -> float:
         return float(self.contributions.sum())
 
+    def weights_of(self, tickers: np.ndarray) -> np.ndarray:
+        weights = dict(zip(self.tickers, self.weights.tolist(), strict=True))
+        return np.array([weights.get(ticker, 0.0) for ticker in tickers])
+
     def to_bytes(self) -> bytes:
         diagnostics = [(*key, float(value)) for key, value in self.diagnostics.items()]
         arrays = self.weights.tolist(), self.contributions.tolist()
@@ -51,11 +55,12 @@ class Decision:
         )
 
 
-def decide(estimate: Estimate, mandate: Mandate, assets: Assets) -> Decision:
+def decide(estimate: Estimate, mandate: Mandate, assets: Assets, last: Decision | None = None) -> Decision:
     """The mandate's portfolio or, for an estimate with no matrix, equal weights.
 
     The assets begin with the estimate's stocks. Any further ones are holdings that have no estimate: they
     cannot be bought, and count as uncorrelated stocks of average variance for as long as they are kept.
+    The search starts from the `last` date's decision.
     """
     modelled, size = len(estimate.means), len(assets.tickers)
     frozen = frozen_positions(mandate, assets)
@@ -68,7 +73,8 @@ def decide(estimate: Estimate, mandate: Mandate, assets: Assets) -> Decision:
         if size > modelled:
             covariance = np.pad(covariance, (0, size - modelled))
             np.fill_diagonal(covariance[modelled:, modelled:], estimate.mean_variance)
-        weights, events, binding = allocate(covariance, means, mandate, assets)
+        guess = last and last.weights_of(assets.tickers)
+        weights, events, binding = allocate(covariance, means, mandate, assets, guess=guess)
 
     held = weights != 0
     marginal = estimate.times(weights)

@@ -65,7 +65,7 @@ class Job:
         return f"{self.method.label} {' to '.join(days)}"
 
     def run(self) -> JobResult:
-        began, outputs = time.perf_counter(), []
+        began, outputs, last = time.perf_counter(), [], None
         statistics: dict[int, float] = {}
         means = self.mandate.means if self.mandate.objective in NEED_MEANS else None
         with one_blas_thread(), consecutive_windows():
@@ -81,7 +81,9 @@ class Job:
                     estimate = self.method.estimate(
                         returns, assets.sectors, past, self.periods_per_year, means
                     )
-                    outputs.append(decide(estimate, self.mandate, assets) if optimise else estimate)
+                    if optimise:
+                        last = decide(estimate, self.mandate, assets, last)
+                    outputs.append(last if optimise else estimate)
         return JobResult(outputs, time.perf_counter() - began)
 
     def _complete(self, window: Window) -> pd.DataFrame:

@@ -34,16 +34,27 @@ def refuse_impossible_bounds(mandate: Mandate, assets: Assets) -> None:
 class Solver:
     """Solves problems under one date's limits, and remembers any that had to give way."""
 
-    def __init__(self, covariance: np.ndarray, mandate: Mandate, assets: Assets, name: SolverName) -> None:
+    def __init__(
+        self,
+        covariance: np.ndarray,
+        mandate: Mandate,
+        assets: Assets,
+        name: SolverName,
+        guess: np.ndarray | None = None,
+    ) -> None:
+        """A `guess` at the weights saves time, and does not change the answer."""
         self.mandate, self.assets, self.name = mandate, assets, name
         constraints, self.events = build_constraints(mandate, assets)
-        self.problem = Problem(covariance, constraints, np.zeros(len(covariance)))
+        self.problem = Problem(covariance, constraints, np.zeros(len(covariance)), start=guess)
 
     def solve(self, linear: np.ndarray | None = None, cost_scale: float = 0.5) -> np.ndarray:
         """Minimise w'Cw/2 + linear'w + cost_scale * cost(w)."""
         linear = np.zeros(len(self.problem.linear)) if linear is None else linear
         problem = replace(self.problem, linear=linear, cost_scale=cost_scale)
         weights = self._exactly(problem)
+        if weights is None and problem.start is not None:
+            problem = replace(problem, start=None)
+            weights = self._exactly(problem)
         if weights is None:
             from .conic import solve_generally  # cvxpy takes a second to import, and most runs never need it
             from .infeasible import relax

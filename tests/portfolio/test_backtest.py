@@ -54,6 +54,26 @@ def test_returns_drift_and_pay_costs_like_an_account_in_money(lag, every, floor)
     )
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_weight": 0.06, "max_sector_weight": 0.2},
+        {"min_weight": -0.05, "max_gross": 1.3},
+        {"objective": "target_return", "target_return": 0.15, "means": "sample"},
+        {"objective": "mean_variance", "risk_aversion": 3, "means": "sample", "max_weight": 0.1},
+        {"objective": "max_sharpe", "means": "sample", "max_weight": 0.2},
+        {"objective": "risk_parity", "max_weight": 0.045},
+    ],
+)
+def test_building_on_the_window_before_changes_nothing(settings, monkeypatch):
+    settings = settings | {"returns": RAGGED.returns, "sectors": RAGGED.sectors, "every": 10}
+    together = run(**settings)
+    monkeypatch.setattr("covpool.portfolio.decider.Decider._take", lambda _, rows, *__: [rows.popleft()])
+    apart = run(**settings)
+    pd.testing.assert_frame_equal(together.weights, apart.weights, rtol=0, atol=1e-9)
+    pd.testing.assert_frame_equal(together.events, apart.events)
+
+
 def test_shorts_pay_for_borrowing():
     result = run(min_weight=-math.inf, borrow_bps=252)
     shorts = -result.weights.iloc[0].clip(upper=0).sum()
