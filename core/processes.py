@@ -12,7 +12,9 @@ from typing import Self, TypeVar
 
 import psutil
 from loky import ProcessPoolExecutor
+from loky.process_executor import TerminatedWorkerError
 
+from .errors import CovpoolError
 from .machine import available_memory, prepare_for_arrays
 
 ResultT = TypeVar("ResultT")
@@ -21,6 +23,10 @@ ResultT = TypeVar("ResultT")
 WORTHWHILE_SECONDS = 2.0
 # Twice what its imports take, so that helpers leave at least half of the memory to the work.
 _BYTES_PER_HELPER = 3e8
+
+
+class HelperLostError(CovpoolError):
+    """It takes all helpers with it, so it is no failure of the call that meets it."""
 
 
 class Helpers:
@@ -49,7 +55,13 @@ class Helpers:
     def run(self, call: Callable[[], ResultT]) -> ResultT:
         is_first = self._here.acquire(blocking=False)
         if not is_first and self._pool is not None and self._ready.done():
-            return self._pool.submit(call).result()
+            try:
+                return self._pool.submit(call).result()
+            except TerminatedWorkerError:
+                raise HelperLostError(
+                    "A helper process was killed, perhaps for lack of memory. Run again, with a lower "
+                    "compute.workers if so: what was finished is kept."
+                ) from None
         began = time.perf_counter()
         try:
             return call()

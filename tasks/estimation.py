@@ -15,7 +15,7 @@ from prefect.futures import PrefectFuture
 from ..core.errors import CovpoolError, InfeasibleError, StoreError
 from ..core.machine import available_cores
 from ..core.operation_settings import ComputeSettings
-from ..core.processes import Helpers
+from ..core.processes import HelperLostError, Helpers
 from ..core.progress import report_progress
 from ..portfolio.decider import Decider, Workers
 from ..portfolio.jobs import Job, JobResult
@@ -129,7 +129,9 @@ def walk_methods(
 
 
 def _stops_the_run(error: BaseException) -> bool:
-    return isinstance(error, InfeasibleError | StoreError) or not isinstance(error, Exception)
+    return isinstance(error, InfeasibleError | StoreError | HelperLostError) or not isinstance(
+        error, Exception
+    )
 
 
 class _Progress:

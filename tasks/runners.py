@@ -1,4 +1,4 @@
-"""Where a flow's tasks run: on a bounded pool of threads, or on Dask."""
+"""Where Prefect runs a flow's tasks: on a bounded pool of threads, or on Dask."""
 
 import asyncio
 import logging

@@ -10,7 +10,7 @@ import pytest
 
 from covpool.core import processes
 from covpool.core.errors import InputError
-from covpool.core.processes import Helpers
+from covpool.core.processes import HelperLostError, Helpers
 from support.operation import eventually
 
 
@@ -55,6 +55,14 @@ def test_a_second_call_goes_to_a_helper_which_returns_its_errors_and_is_ended(mo
                 helpers.run(fail)
         assert helpers.run(os.getpid) == os.getpid()
     assert eventually(lambda: is_gone(helper))
+
+
+def test_a_killed_helper_is_a_short_error():
+    with Helpers(1, "json") as helpers, busy(helpers):
+        helpers.start()
+        assert eventually(lambda: helpers.run(os.getpid) != os.getpid())
+        with pytest.raises(HelperLostError, match="lack of memory"):
+            helpers.run(lambda: os._exit(1))
 
 
 def test_a_helper_does_not_outlive_a_killed_parent():

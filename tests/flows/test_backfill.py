@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from covpool.core.errors import CovpoolError, InputError
+from covpool.core.processes import Helpers
 from covpool.core.result import MethodsFailedError
+from covpool.core.strategy import DEFAULT_METHODS
 from covpool.estimators import METHODS
 from covpool.flows.backfill import backfill
 from covpool.flows.ingest import ingest
@@ -67,6 +69,25 @@ def test_only_what_is_new_is_computed(tmp_path):
     shutil.rmtree(extended.path)
     shutil.rmtree(tmp_path / "store" / "cache")
     pd.testing.assert_frame_equal(weights(run(tmp_path).path), expected)
+
+
+def test_helper_processes_give_the_same_weights_and_failures(tmp_path, monkeypatch):
+    def outcome(workers):
+        folder = tmp_path / str(workers)
+        folder.mkdir()
+        with pytest.raises(MethodsFailedError) as raised:
+            run(folder, {"estimation.methods": [*DEFAULT_METHODS, FAILING], "compute.workers": workers})
+        return weights(raised.value.result.path), str(raised.value)
+
+    def always_in_a_helper(helpers, call):
+        helpers.start()
+        return helpers._pool.submit(call).result()
+
+    expected, message = outcome(1)
+    monkeypatch.setattr(Helpers, "run", always_in_a_helper)
+    found = outcome(2)
+    pd.testing.assert_frame_equal(found[0], expected, rtol=0, atol=1e-10)
+    assert found[1] == message
 
 
 def test_a_corrected_price_recomputes_the_windows_that_hold_it(tmp_path):
