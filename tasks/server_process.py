@@ -13,12 +13,12 @@ import time
 import traceback
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import uvicorn
 from filelock import FileLock
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
+
+from .server_requests import local_pages_only, retry_when_busy
 
 ORPHAN_SECONDS = 2  # Time for a killed command's watchdog to report the crash.
 
@@ -40,20 +40,6 @@ RECORDING_ONLY = {
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
 }
-
-
-def local_pages_only(app: ASGIApp) -> ASGIApp:
-    """Refuse requests that a browser makes for another site: the API can start programs."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = {name: value.decode("latin-1") for name, value in scope.get("headers", ())}
-        host = headers.get(b"host", "127.0.0.1")
-        is_local = urlsplit(f"//{host}").hostname in ("127.0.0.1", "localhost")
-        allowed = is_local and headers.get(b"origin", f"http://{host}") == f"http://{host}"
-        respond = app if allowed else PlainTextResponse("This server answers only its own pages.", 403)
-        await respond(scope, receive, send)
-
-    return guarded
 
 
 def create_database(path: Path) -> None:
@@ -99,7 +85,7 @@ class Server(uvicorn.Server):
     def _create_app(self) -> ASGIApp:
         from prefect.server.api.server import create_app
 
-        return local_pages_only(create_app(ephemeral=self._port is None))
+        return local_pages_only(retry_when_busy(create_app(ephemeral=self._port is None)))
 
     def follow_parent(self) -> None:
         if not sys.stdin.readline() and self.started:

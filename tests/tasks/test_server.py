@@ -1,6 +1,7 @@
 import os
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
@@ -117,6 +118,18 @@ def test_pages_of_other_sites_cannot_use_the_api(prefect_api, header):
     own_page = {"Origin": prefect_api.removesuffix("/api")}
     assert httpx.post(f"{prefect_api}/flows/count", headers=own_page, timeout=60).status_code == 200
     assert httpx.post(f"{prefect_api}/flows/count", headers=header, timeout=60).status_code == 403
+
+
+def test_requests_to_start_a_run_succeed_once_each_when_they_collide(prefect_api):
+    later = {"state": {"type": "SCHEDULED", "state_details": {"scheduled_time": "2099-01-01T00:00:00Z"}}}
+    with httpx.Client(base_url=prefect_api, timeout=60) as api, ThreadPoolExecutor(2) as pool:
+        flow = api.post("/flows/", json={"name": "collisions"}).json()["id"]
+        deployment = api.post("/deployments/", json={"name": "collisions", "flow_id": flow}).json()["id"]
+        path = f"/deployments/{deployment}/create_flow_run"
+        assert set(pool.map(lambda _: api.post(path, json=later).status_code, range(6))) == {201}
+        assert api.post("/flow_runs/count", json={"flows": {"id": {"any_": [flow]}}}).json() == 6
+        assert api.post(path, json={"state": "no state"}).status_code == 422
+        api.delete(f"/flows/{flow}")
 
 
 def test_the_ready_made_database_equals_the_one_that_prefect_builds(tmp_path):
