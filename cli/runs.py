@@ -1,5 +1,6 @@
 """Running a flow from the command line."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ def run_flow(
         overrides["name"] = name_after(prices.resolve())
     parameters = {key: _absolute(value) for key, value in parameters.items()}
 
+    # Helper processes would otherwise import the user's own random.py, say, from the working folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     with alert_on_failure(strategy or overrides["name"], name):
         check_before_start(load_strategy(strategy, overrides))
         with progress_bars(), prefect_session() as session:
